@@ -1,0 +1,1 @@
+"""What every solver shares: input checks, compilation, threads and the iteration driver."""

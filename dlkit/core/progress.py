@@ -1,0 +1,23 @@
+"""A progress bar that appears only once work has proved to be long."""
+
+import time
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
+
+Item = TypeVar("Item")
+
+PATIENCE_SECONDS = 1.5
+
+
+def progress(items: Iterable[Item], total: int, label: str | None) -> Iterator[Item]:
+    """Yield `items`, showing a bar if they take long. No label means no bar."""
+    remaining = iter(items)
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    for done, item in enumerate(remaining, start=1):
+        yield item
+        if label and done < total and time.monotonic() > deadline:
+            # Made this late because in a notebook a bar costs more than a short solve.
+            from tqdm.auto import tqdm
+
+            yield from tqdm(remaining, desc=label, total=total, initial=done, leave=False)
+            return

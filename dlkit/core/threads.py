@@ -1,0 +1,99 @@
+"""Run work in fixed chunks on all cores.
+
+The chunks never depend on the number of threads, and results come back in order, so results do not
+either. A Python pool is used instead of numba's `parallel=True`, which can abort the process when
+two threads call it at once or after a fork.
+"""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from typing import TypeVar
+
+import numba
+import scipy.linalg  # noqa: F401  (loads scipy's own BLAS, so that the limit below reaches it)
+from threadpoolctl import ThreadpoolController
+
+from dlkit.core.progress import progress
+
+Result = TypeVar("Result")
+
+THREADS: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+_WORKER = "dlkit-worker"
+
+
+class _Process:
+    """What the threads of one process share."""
+
+    def __init__(self) -> None:
+        self.pool = ThreadPoolExecutor(THREADS, _WORKER)
+        self.blas = ThreadpoolController().select(user_api="blas")
+        self.blas_limit = ExitStack()
+        self.blas_users = 0
+        self.lock = threading.Lock()
+
+
+@cache
+def _process(pid: int) -> _Process:
+    """Kept by process id, because a forked child has none of its parent's threads."""
+    return _Process()
+
+
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """Hold BLAS to one thread: its own threads would compete with ours, and change rounding."""
+    shared = _process(os.getpid())
+    with shared.lock:
+        if shared.blas_users == 0:
+            shared.blas_limit.enter_context(shared.blas.limit(limits=1))
+        shared.blas_users += 1
+    try:
+        yield
+    finally:
+        with shared.lock:
+            shared.blas_users -= 1
+            if shared.blas_users == 0:
+                shared.blas_limit.close()
+
+
+def map_chunks(
+    work: Callable[[slice], Result], total: int, size: int, label: str | None = None
+) -> Iterator[Result]:
+    """Yield `work(chunk)` for consecutive slices of `range(total)`, each `size` long.
+
+    Keep a chunk to about 0.1 s, so that an interrupt is prompt. A label asks for a progress bar.
+    """
+    chunks = [slice(start, min(start + size, total)) for start in range(0, total, size)]
+    with serial_blas():
+        if threading.current_thread().name.startswith(_WORKER):
+            yield from map(work, chunks)  # a worker that waited for the pool would wait for itself
+        elif THREADS == 1 or len(chunks) == 1:
+            yield from progress(map(work, chunks), len(chunks), label)
+        else:
+            yield from progress(_in_pool(work, chunks), len(chunks), label)
+
+
+def run_chunks(
+    work: Callable[[slice], None], total: int, size: int, label: str | None = None
+) -> None:
+    """As `map_chunks`, for work that writes its own part of an output."""
+    deque(map_chunks(work, total, size, label), maxlen=0)
+
+
+def _in_pool(work: Callable[[slice], Result], chunks: list[slice]) -> Iterator[Result]:
+    pool = _process(os.getpid()).pool
+    pending: deque[Future[Result]] = deque()
+    try:
+        for chunk in chunks:
+            pending.append(pool.submit(work, chunk))
+            if len(pending) > 3 * THREADS:  # bounds the results held in memory
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        for future in pending:
+            future.cancel()

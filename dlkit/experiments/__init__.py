@@ -1,0 +1,1 @@
+"""The numbers behind each figure and table of the papers. Nothing here draws."""

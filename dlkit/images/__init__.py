@@ -1,0 +1,1 @@
+"""Images as arrays: patches out and back, and the bundled data sets."""

@@ -1,0 +1,1 @@
+"""Paper M: coupled dictionaries for two imaging modalities."""
