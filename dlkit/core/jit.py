@@ -17,8 +17,9 @@ Function = TypeVar("Function", bound=Callable)
 def kernel(function: Function) -> Function:
     """Compile `function` at its first call, keep the result on disk, and run it without the GIL."""
     # These two flags let sums use vector instructions; plain fastmath=True would also hide NaN.
-    options = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
-    return cast(Function, numba.njit(function, cache=True, nogil=True, **options))
+    flags = {"reassoc", "contract"}
+    compiled = numba.njit(function, cache=True, nogil=True, fastmath=flags, error_model="numpy")
+    return cast(Function, compiled)
 
 
 @cache

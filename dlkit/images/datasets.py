@@ -1,4 +1,4 @@
-"""The real images that the course uses, as float64 in [0, 1]. data/README.md gives their origins."""
+"""The real images of the course, as float64 in [0, 1]. data/README.md gives their origins."""
 
 import numpy as np
 import skimage
@@ -25,7 +25,7 @@ def texture_pair(name: str = "gravel") -> tuple[Array, Array]:
 
 
 def microscopy() -> tuple[Array, Array]:
-    """Ten frames of cells in transmitted light, and of their nuclei in fluorescence: (10, 210, 576).
+    """Cells in transmitted light, and their nuclei in fluorescence: each (10 frames, 210, 576).
 
     Each modality is stretched so that its darkest and brightest 0.1% of pixels saturate.
     """
