@@ -1,0 +1,81 @@
+"""Rigid registration in one call: a global search, then sub-pixel refinement."""
+
+import math
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dlkit.core import checks
+from dlkit.core.threads import serial_blas
+from dlkit.multimodal.metrics import COSTS
+from dlkit.multimodal.pyramid import SMALLEST_SIDE, Level, finest_level, pyramids
+from dlkit.multimodal.refine import coarse_to_fine, transform_of
+from dlkit.multimodal.rigid import Rigid
+from dlkit.multimodal.search import search
+
+SEARCH_AREAS = 1100, 4400  # pixels: a first look, and a closer one if the answer is not clear
+DOUBTFUL, CLEAR = 0.2, 0.35  # scores
+
+
+class RegistrationWarning(UserWarning):
+    """No alignment of the two images stood out from the others."""
+
+
+@dataclass(frozen=True)
+class Registration(Rigid):
+    """The transform found, and a `score` from 0 to 1 for how far it leads the next best."""
+
+    score: float = 0.0
+
+
+def register(
+    fixed: ArrayLike,
+    moving: ArrayLike,
+    metric: str = "ssd",
+    moving_mask: ArrayLike | None = None,
+    fixed_mask: ArrayLike | None = None,
+) -> Registration:
+    """Find the rotation, of any size, and the shift that take points of `fixed` to `moving`.
+
+    Use "ssd" when the images look alike but for brightness and contrast, as an image and its
+    prediction do, and "mi" (mutual information) when they do not. They may differ in shape and
+    units but not in pixel size. A mask is True where its image is valid.
+
+    Warns when the score is under 0.2: the images are unrelated, or match in several ways.
+    """
+    checks.choice("metric", metric, COSTS)
+    a, b = finest_level("fixed", fixed, fixed_mask), finest_level("moving", moving, moving_mask)
+    with serial_blas():
+        if a.values.size <= 2 * b.values.size:
+            found, score = _align(a, b, np.shape(fixed), metric)
+        else:  # it is cheaper to turn and sample the small image
+            back, score = _align(b, a, np.shape(moving), metric)
+            found = back.inverse(np.shape(fixed))
+    if score < DOUBTFUL:
+        advice = '; if they differ in modality, try metric="mi"' if metric == "ssd" else ""
+        message = f"no alignment stands out (score {score:.2f}): the images may be unrelated"
+        warnings.warn(f"{message} or symmetric{advice}", RegistrationWarning, stacklevel=2)
+    return Registration(found.shape, found.angle, found.shift, score)
+
+
+def _align(fixed: Level, moving: Level, shape: tuple[int, ...], metric: str) -> tuple[Rigid, float]:
+    levels = pyramids(fixed, moving, 3 * SEARCH_AREAS[0])
+    attempts = []
+    for depth, factor in dict.fromkeys(_search_scale(levels, area) for area in SEARCH_AREAS):
+        pose, score = search(*levels[depth], metric, factor)
+        attempts.append((score, depth, transform_of(pose, *levels[depth], shape)))
+        if score >= CLEAR:
+            break
+    score, depth, start = max(attempts, key=lambda attempt: attempt[0])
+    *_, last = coarse_to_fine(levels[: depth + 1], start, COSTS[metric])
+    return last.transform, score
+
+
+def _search_scale(levels: list[tuple[Level, Level]], area: int) -> tuple[int, int]:
+    """The level for the search's finalists, and the factor that shrinks it to about `area`."""
+    areas = [min(a.area, b.area) for a, b in levels]
+    depth = sum(each >= 3 * area for each in areas[1:])
+    side = min(min(level.values.shape) for level in levels[depth])
+    return depth, max(1, min(round(math.sqrt(areas[depth] / area)), side // SMALLEST_SIDE))
