@@ -1,0 +1,133 @@
+"""Sparse codes for many signals at once: the exact lasso, and OMP."""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import count
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dlkit.core import checks
+from dlkit.core.arrays import Array
+from dlkit.core.iterate import ConvergenceWarning
+from dlkit.core.threads import map_chunks, run_chunks, serial_blas
+from dlkit.sparse.active_set import active_set, lasso, pursuit
+from dlkit.sparse.atoms import unit_columns
+from dlkit.sparse.ista import CodingState
+from dlkit.sparse.objective import checked_problem
+
+
+@dataclass(frozen=True, eq=False)
+class Coder:
+    """A checked dictionary with its Gram matrix, ready to code chunk after chunk of signals.
+
+    Its methods take and give one signal per row, the layout that the kernels need.
+    """
+
+    D: Array
+    gram: Array
+
+    @classmethod
+    def of(cls, D: Array) -> "Coder":
+        with serial_blas():
+            return cls(D, D.T @ D)
+
+    @property
+    def room(self) -> int:
+        """The most atoms that a code can need."""
+        return min(self.D.shape)
+
+    @property
+    def chunk(self) -> int:
+        """Enough signals to hide Python's overhead, yet few enough to be brief for dense codes."""
+        enough = max(128, 2**22 // self.D.size)
+        brief = max(1, 2**31 // (self.room**2 * len(self.gram)))
+        return 2 ** int(np.log2(min(enough, brief, 4096)))
+
+    def lasso(
+        self, signals: Array, penalty: float, positive: bool = False, out: Array | None = None
+    ) -> Array:
+        """Exact codes, (n, atoms), written into the zeroed `out` if there is one."""
+        codes = np.zeros((len(signals), len(self.gram))) if out is None else out
+        workspace, limit = active_set(self.room, len(self.gram)), 100 * (self.room + 10)
+        if lasso(self.gram, signals @ self.D, penalty, positive, limit, workspace, codes):
+            message = (
+                "some codes are not exact: the atoms are too nearly dependent for this penalty"
+            )
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        return codes
+
+
+def encode(X: ArrayLike, D: ArrayLike, penalty: float, *, positive: bool = False) -> Array:
+    """The exact minimiser of 1/2 |x - D a|^2 + penalty |a|_1 for each column x of X.
+
+    X is (pixels, n) and D is (pixels, atoms); the codes are (atoms, n). One 1-D signal gives one
+    1-D code. With `positive`, no coefficient is negative.
+    """
+    X, D = checked_problem(X, D)
+    penalty = checks.number("penalty", penalty, zero_allowed=True)
+    signals, coder = np.atleast_2d(X.T), Coder.of(D)
+    codes = np.zeros((len(signals), D.shape[1]))
+
+    def work(rows: slice) -> float:
+        """Code some signals. Returns the penalty above which all of their codes are zero."""
+        chunk = checks.for_kernel(signals[rows])
+        coder.lasso(chunk, penalty, bool(positive), out=codes[rows])
+        if codes[rows.start].any() or codes[rows].any():
+            return np.inf
+        return float(np.max(chunk @ D if positive else np.abs(chunk @ D)))
+
+    warn_if_all_zero(penalty, max(map_chunks(work, len(signals), coder.chunk, "encode")))
+    return codes.T if X.ndim == 2 else codes[0]
+
+
+def warn_if_all_zero(penalty: float, largest_useful: float) -> None:
+    """Tell the caller's caller when the penalty alone has made every code zero."""
+    if 0 < largest_useful <= penalty:
+        message = (
+            f"every code is zero: penalty is {penalty:g}, and must be below {largest_useful:g}"
+        )
+        warnings.warn(message, stacklevel=3)
+
+
+def active_set_steps(x: ArrayLike, D: ArrayLike, penalty: float) -> Iterator[CodingState]:
+    """The code of one signal before any atom has entered, and after each one that `encode` adds."""
+    x, D = checked_problem(checks.float_array("x", x, 1), D)
+    penalty = checks.number("penalty", penalty, zero_allowed=True)
+    coder = Coder.of(D)
+    workspace = active_set(coder.room, D.shape[1])
+    for entries in count():
+        codes = np.zeros((1, D.shape[1]))
+        if not lasso(coder.gram, x[None] @ D, penalty, False, entries, workspace, codes):
+            return
+        yield CodingState(codes[0], x, D, penalty)
+
+
+def omp(
+    X: ArrayLike, D: ArrayLike, n_nonzero: int | None = None, *, tolerance: float | None = None
+) -> Array:
+    """Orthogonal matching pursuit: add the atom most like the residual, refit, and repeat.
+
+    Each code stops at `n_nonzero` atoms, or once |x - D a| <= `tolerance`. Shapes are as for
+    `encode`. Atoms are compared by direction, whatever their lengths.
+    """
+    X, D = checked_problem(X, D)
+    if n_nonzero is None and tolerance is None:
+        raise ValueError("n_nonzero or tolerance must be given, to say when to stop")
+    signals, coder = np.atleast_2d(X.T), Coder.of(unit_columns(D))
+    limit = coder.room if n_nonzero is None else checks.count("n_nonzero", n_nonzero, least=0)
+    limit = min(limit, coder.room)
+    allowed = checks.number("tolerance", tolerance or 0, zero_allowed=True) ** 2
+    codes, lengths = np.zeros((len(signals), D.shape[1])), np.linalg.norm(D, axis=0)
+    to_own_length = 1 / np.where(lengths > 0, lengths, 1)
+
+    def work(rows: slice) -> None:
+        chunk = checks.for_kernel(signals[rows])
+        surplus = np.vecdot(chunk, chunk) - allowed if allowed else np.full(len(chunk), np.inf)
+        workspace = active_set(limit, D.shape[1])
+        pursuit(coder.gram, chunk @ coder.D, surplus, limit, workspace, codes[rows])
+        codes[rows] *= to_own_length
+
+    run_chunks(work, len(signals), coder.chunk, "OMP")
+    return codes.T if X.ndim == 2 else codes[0]

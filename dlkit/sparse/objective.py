@@ -1,0 +1,48 @@
+"""The lasso, min over a of 1/2 |x - D a|^2 + penalty |a|_1, and how to tell that it is solved.
+
+Throughout, X is (pixels, n), D is (pixels, atoms) and A is (atoms, n); one signal may be 1-D.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from dlkit.core import checks
+from dlkit.core.arrays import Array
+from dlkit.sparse.active_set import MAX_ATOMS
+
+
+def lasso_objective(X: Array, D: Array, A: Array, penalty: float) -> Array:
+    """1/2 |x - D a|^2 + penalty |a|_1 for each signal: one term of the sum in (M1)."""
+    residual = X - D @ A
+    return 0.5 * np.sum(residual**2, axis=0) + penalty * np.sum(np.abs(A), axis=0)
+
+
+def duality_gap(X: Array, D: Array, A: Array, penalty: float, *, positive: bool = False) -> Array:
+    """For each signal, an upper bound on how far its objective lies above the minimum.
+
+    Any u with |D'u| <= penalty gives the lower bound x'u - 1/2 |u|^2. The residual, shrunk until
+    it qualifies, is such a u, and at the solution the two bounds meet.
+    """
+    residual = X - D @ A
+    correlations = D.T @ residual
+    strongest = np.max(correlations if positive else np.abs(correlations), axis=0)
+    u = residual * penalty / np.maximum(strongest, penalty or np.finfo(float).tiny)
+    return lasso_objective(X, D, A, penalty) - np.sum(X * u - 0.5 * u**2, axis=0)
+
+
+def checked_problem(X: ArrayLike, D: ArrayLike) -> tuple[NDArray[Any], Array]:
+    """Signals, left in their own dtype, and a float64 dictionary that fits them."""
+    X, D = checks.real_array("X", X, 1, 2), checks.float_array("D", D, 2)
+    if len(X) != len(D):
+        fixes = {"X.T": X.shape[-1] == len(D), "D.T": len(X) == D.shape[1]}
+        fixes["X.T and D.T"] = X.shape[-1] == D.shape[1] and not any(fixes.values())
+        advice = " or ".join(fix for fix, fits in fixes.items() if fits)
+        raise ValueError(
+            f"X has {len(X)} rows but D has {len(D)}; signals and atoms are columns"
+            + (f", so try {advice}" if advice else "")
+        )
+    if D.shape[1] > MAX_ATOMS:
+        raise ValueError(f"D has {D.shape[1]} atoms, and the limit is {MAX_ATOMS}")
+    return X, D
