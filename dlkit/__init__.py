@@ -3,14 +3,33 @@
 from dlkit.core.iterate import ConvergenceWarning, take
 from dlkit.images import datasets
 from dlkit.images.patches import assemble_patches, extract_patches
+from dlkit.multimodal.coupled import learn_coupled
 from dlkit.sparse.atoms import dct_atoms, random_atoms
+from dlkit.sparse.coding import active_set_steps, encode, omp
+from dlkit.sparse.ista import ista, ista_steps, lipschitz, soft_threshold
+from dlkit.sparse.learn import learn, learn_steps
+from dlkit.sparse.objective import duality_gap, lasso_objective
+from dlkit.sparse.update import update_atoms
 
 __all__ = [
     "ConvergenceWarning",
+    "active_set_steps",
     "assemble_patches",
     "datasets",
     "dct_atoms",
+    "duality_gap",
+    "encode",
     "extract_patches",
+    "ista",
+    "ista_steps",
+    "lasso_objective",
+    "learn",
+    "learn_coupled",
+    "learn_steps",
+    "lipschitz",
+    "omp",
     "random_atoms",
+    "soft_threshold",
     "take",
+    "update_atoms",
 ]

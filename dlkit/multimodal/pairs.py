@@ -1,0 +1,94 @@
+"""Registered pairs of training images, brought to one scale and cut into stacked patches."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dlkit.core import checks
+from dlkit.core.arrays import Array, Indices, Seed
+from dlkit.images.patches import PatchGrid, Size, patch_grid
+
+Images = ArrayLike | Sequence[ArrayLike]
+
+
+@dataclass(frozen=True)
+class Scale:
+    """One modality's mean and standard deviation, in its own units."""
+
+    mean: float
+    spread: float
+
+    @classmethod
+    def of(cls, name: str, images: list[Array]) -> "Scale":
+        if min(image.min() for image in images) == max(image.max() for image in images):
+            raise ValueError(f"{name} is constant, so there is nothing to learn from it")
+        sizes = [image.size for image in images]
+        means = np.array([image.mean() for image in images])
+        mean = np.average(means, weights=sizes)
+        variances = (means - mean) ** 2 + [image.var() for image in images]
+        return cls(float(mean), float(np.sqrt(np.average(variances, weights=sizes))))
+
+    def standard(self, values: Array) -> Array:
+        return (values - self.mean) / self.spread
+
+    def original(self, values: Array) -> Array:
+        return values * self.spread + self.mean
+
+
+@dataclass(frozen=True, eq=False)
+class Pairs:
+    """Checked training pairs, with a grid of every patch position in each."""
+
+    sources: list[Array]
+    targets: list[Array]
+    grids: list[PatchGrid]
+    source_scale: Scale
+    target_scale: Scale
+
+    @classmethod
+    def of(cls, sources: Images, targets: Images, size: Size) -> "Pairs":
+        """From one image of each modality, or two lists of images."""
+        firsts, seconds = image_list("sources", sources), image_list("targets", targets)
+        if len(firsts) != len(seconds):
+            raise ValueError(f"there are {len(firsts)} sources but {len(seconds)} targets")
+        for number, (source, target) in enumerate(zip(firsts, seconds, strict=True)):
+            if source.shape != target.shape:
+                raise ValueError(
+                    f"sources and targets must be registered, but in pair {number} their shapes "
+                    f"are {source.shape} and {target.shape}"
+                )
+        grids = [patch_grid(source.shape, size) for source in firsts]
+        return cls(
+            firsts, seconds, grids, Scale.of("sources", firsts), Scale.of("targets", seconds)
+        )
+
+    def sample(self, count: int, seed: Seed) -> list[Indices]:
+        """For each pair, the numbers of its share of `count` different patches."""
+        ends = np.cumsum([grid.count for grid in self.grids])
+        count = min(checks.count("count", count), ends[-1])
+        chosen = np.sort(checks.generator(seed).choice(ends[-1], count, replace=False))
+        shares = np.split(chosen, np.searchsorted(chosen, ends[:-1]))
+        return [share - start for share, start in zip(shares, [0, *ends[:-1]], strict=True)]
+
+    def stacked(self, places: list[Indices]) -> Array:
+        """x = [x1; x2] of (M1) at each place, in standard units: (2 pixels, n)."""
+
+        def cut(images: list[Array], scale: Scale) -> Array:
+            patches = map(PatchGrid.cut, self.grids, images, places)
+            return scale.standard(np.hstack(list(patches)))
+
+        return np.vstack(
+            [cut(self.sources, self.source_scale), cut(self.targets, self.target_scale)]
+        )
+
+
+def image_list(name: str, images: Any) -> list[Array]:
+    """Checked images, from one image, a list of them, or a stack with the images first."""
+    listed = isinstance(images, list | tuple) and len(images) > 0 and np.ndim(images[0]) >= 2
+    colour_channels = 4
+    if listed or (getattr(images, "ndim", 0) == 3 and images.shape[-1] > colour_channels):
+        return [checks.image(f"{name}[{number}]", image) for number, image in enumerate(images)]
+    return [checks.image(name, images)]
