@@ -2,9 +2,11 @@
 
 from dlkit.core.iterate import ConvergenceWarning, take
 from dlkit.images import datasets
+from dlkit.images.correlative import fetch_correlative_pairs
 from dlkit.images.patches import assemble_patches, extract_patches
 from dlkit.multimodal.coupled import learn_coupled
 from dlkit.multimodal.registration import RegistrationWarning, register
+from dlkit.multimodal.rigid import Rigid
 from dlkit.sparse.atoms import dct_atoms, random_atoms
 from dlkit.sparse.coding import active_set_steps, encode, omp
 from dlkit.sparse.ista import ista, ista_steps, lipschitz, soft_threshold
@@ -15,6 +17,7 @@ from dlkit.sparse.update import update_atoms
 __all__ = [
     "ConvergenceWarning",
     "RegistrationWarning",
+    "Rigid",
     "active_set_steps",
     "assemble_patches",
     "datasets",
@@ -22,6 +25,7 @@ __all__ = [
     "duality_gap",
     "encode",
     "extract_patches",
+    "fetch_correlative_pairs",
     "ista",
     "ista_steps",
     "lasso_objective",

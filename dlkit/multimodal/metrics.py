@@ -6,9 +6,12 @@ A cost returns its value and its derivative with respect to each entry of b.
 
 import math
 from collections.abc import Callable
+from functools import cache
 
 import numpy as np
+from scipy import ndimage
 
+from dlkit.core import checks
 from dlkit.core.arrays import Array
 from dlkit.core.jit import kernel
 
@@ -21,8 +24,8 @@ TINY = 1e-300  # keeps the spread of a constant signal, and an empty bin, away f
 def ssd(a: Array, b: Array) -> float:
     """The sum of squared differences, per pixel: sum_i (a_i - b_i)^2 / n."""
     total = 0.0
-    for i in range(len(a)):
-        total += (a[i] - b[i]) ** 2
+    for i in range(min(len(a), len(b))):
+        total += (np.float64(a[i]) - np.float64(b[i])) ** 2
     return total / len(a)
 
 
@@ -35,9 +38,13 @@ def mutual_information(p: Array) -> float:
 def joint_histogram(a: Array, b: Array, bins: int = 32) -> Array:
     """p_jk, the share of places where a is in bin j and b in bin k: (bins, bins).
 
-    Each value is shared between its two nearest bins, so p changes smoothly as an image moves.
+    Each value is shared among its nearest bins, so p changes smoothly as an image moves.
     """
-    return _count(_in_bins(a, bins)[0], _in_bins(b, bins)[0], np.zeros((bins, bins)))
+    a, b = checks.float_array("a", a, 1), checks.float_array("b", b, 1)
+    if len(a) != len(b):
+        raise ValueError(f"a has {len(a)} values, but b has {len(b)}")
+    bins = checks.count("bins", bins, least=2)
+    return _histogram(_in_bins(a, bins)[0], _in_bins(b, bins)[0], bins)
 
 
 @kernel
@@ -57,11 +64,12 @@ def ssd_cost(a: Array, b: Array) -> tuple[float, Array]:
 
 def mi_cost(a: Array, b: Array) -> tuple[float, Array]:
     """Minus the mutual information, with fewer bins when there are few places to fill them."""
-    bins = min(max(round(math.sqrt(len(a)) / 4), 6), 32)
+    bins = min(max(round(math.sqrt(len(a)) / 2), 6), 32)
     (a, _), (b, bins_per_unit) = _in_bins(a, bins), _in_bins(b, bins)
-    p = _count(a, b, np.zeros((bins, bins)))
+    p = _histogram(a, b, bins)
     log_a_given_b = np.log((p + TINY) / (p.sum(axis=0) + TINY))
-    return -mutual_information(p), _slopes(a, b, log_a_given_b * (-bins_per_unit / len(a)))
+    table = _window(bins) @ log_a_given_b @ _window(bins) * (-bins_per_unit / len(a))
+    return -mutual_information(p), _slopes(a, b, table)
 
 
 COSTS: dict[str, Cost] = {"ssd": ssd_cost, "mi": mi_cost}
@@ -86,9 +94,17 @@ def _in_bins(values: Array, bins: int) -> tuple[Array, float]:
     """The values stretched from 0 to just under bins - 1, and the factor that does it."""
     low, high = float(values.min()), float(values.max())
     factor = (bins - 1.000001) / ((high - low) or 1.0)
-    if not math.isfinite(factor * high):
-        raise ValueError("a and b must not contain NaN or infinity")
-    return (np.asarray(values, np.float64) - low) * factor, factor
+    return (values - low) * factor, factor
+
+
+def _histogram(a: Array, b: Array, bins: int) -> Array:
+    return _window(bins) @ _count(a, b, np.zeros((bins, bins))) @ _window(bins)
+
+
+@cache
+def _window(bins: int) -> Array:
+    """The symmetric matrix that passes a quarter of each bin to either neighbour."""
+    return ndimage.convolve1d(np.eye(bins), [0.25, 0.5, 0.25], mode="nearest")
 
 
 @kernel

@@ -12,6 +12,7 @@ from dlkit.core.arrays import Array, Flags
 from dlkit.core.jit import kernel
 
 SMALLEST_SIDE = 8
+THINNEST = 250  # length over width; the search turns an image on a square as long as it is
 GOLDEN = (math.sqrt(5) - 1) / 2
 
 
@@ -72,13 +73,15 @@ def finest_level(name: str, image: ArrayLike, mask: ArrayLike | None) -> Level:
     level = Level(values, np.array([rows[0], columns[0]], float), 1).shrunk(1)
     if min(values.shape) < SMALLEST_SIDE or level.samples.shape[1] < SMALLEST_SIDE**2 / 2:
         raise ValueError(f"{name} is too small: it needs about 8 x 8 valid pixels side by side")
+    if max(values.shape) > THINNEST * min(values.shape):
+        raise ValueError(f"{name} is over {THINNEST} times as long as it is wide; crop it")
     return level
 
 
 def pyramids(fixed: Level, moving: Level, area: int) -> list[tuple[Level, Level]]:
     """Both images from fine to coarse, halved for as long as each keeps `area` valid pixels."""
     levels = [(fixed, moving)]
-    while all(x.area >= 4 * area and min(x.values.shape) >= 24 for x in levels[-1]):
+    while all(x.area >= 4 * area and min(x.values.shape) >= 16 for x in levels[-1]):
         fixed, moving = fixed.shrunk(2), moving.shrunk(2)
         levels.append((fixed, moving))
     return levels

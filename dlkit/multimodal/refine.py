@@ -16,6 +16,7 @@ from dlkit.multimodal.rigid import Rigid, rigid_through
 
 COARSEST_AREA = 1000  # pixels
 LEAST_OVERLAP = 16  # samples
+FIRST_STEP, LONGEST_STEP = 0.5, 2.0  # pixels of the level
 TRIALS = 40  # per level
 
 
@@ -26,7 +27,6 @@ class RefineState:
     transform: Rigid
     cost: float
     scale: int
-    overlap: float  # the share of the fixed image's valid area that was compared
 
 
 def refine_steps(
@@ -41,7 +41,10 @@ def refine_steps(
     cost = COSTS[checks.choice("metric", metric, COSTS)]
     finest = finest_level("fixed", fixed, fixed_mask), finest_level("moving", moving, moving_mask)
     levels = pyramids(*finest, COARSEST_AREA)
-    return coarse_to_fine(levels, start or Rigid(np.shape(fixed)), cost)
+    start = start or Rigid(np.shape(fixed))
+    if math.isinf(next(coarse_to_fine(levels, start, cost)).cost):
+        raise ValueError("start leaves the two images without overlap")
+    return coarse_to_fine(levels, start, cost)
 
 
 def coarse_to_fine(
@@ -50,9 +53,10 @@ def coarse_to_fine(
     """Descend on each pair of `levels`, last to first, from where the one before ended."""
     for fixed, moving in reversed(levels):
         tolerance = 0.002 if fixed.scale == 1 else 0.05
-        for step in descend(fixed, moving, pose_of(transform, fixed, moving), cost, tolerance):
-            transform = transform_of(step[0], fixed, moving, transform.shape)
-            yield RefineState(transform, step[1], fixed.scale, step[2])
+        start = pose_of(transform, fixed, moving)
+        for pose, value in descend(fixed, moving, start, cost, tolerance):
+            transform = transform_of(pose, fixed, moving, transform.shape)
+            yield RefineState(transform, value, fixed.scale)
 
 
 def pose_of(transform: Rigid, fixed: Level, moving: Level) -> Array:
@@ -72,34 +76,58 @@ def transform_of(pose: Array, fixed: Level, moving: Level, shape: tuple[int, ...
 
 def descend(
     fixed: Level, moving: Level, pose: Array, cost: Cost, tolerance: float
-) -> Iterator[tuple[Array, float, float]]:
-    """BFGS on one level: yields (pose, cost, overlap) until a step is under `tolerance` pixels."""
+) -> Iterator[tuple[Array, float]]:
+    """BFGS on one level: yields (pose, cost) until a step is under `tolerance` pixels."""
     pairs = np.empty((5, fixed.samples.shape[1]))
-
-    def evaluate(pose: Array) -> tuple[float, Array, float]:
-        count = pair_up(fixed.samples, moving.values, pose, fixed.radius, pairs)
-        if count < LEAST_OVERLAP:
-            return math.inf, np.full(3, np.nan), 0.0
-        value, slopes = cost(pairs[0, :count], pairs[1, :count])
-        return value, pairs[2:, :count] @ slopes, count / pairs.shape[1]
-
-    value, gradient, overlap = evaluate(pose)
-    yield pose, value, overlap
-    H, reach = np.eye(3) * (0.5 / (math.hypot(*gradient) or 1.0)), 2.0
+    H, gradient, step, reach = np.zeros((3, 3)), np.zeros(3), np.zeros(3), LONGEST_STEP
     for _ in range(TRIALS):
-        step = -H.dot(gradient)
-        length = math.hypot(*step)
-        if not min(length, reach) > tolerance:
+        trial = pose + step
+        count = pair_up(fixed.samples, moving.values, trial, fixed.radius, pairs)
+        if count < LEAST_OVERLAP:
+            yield pose, math.inf
             return
-        step *= min(1.0, reach / length)
-        value, new_gradient, overlap = evaluate(pose + step)
-        _update_inverse_hessian(H, step, new_gradient - gradient)
-        # Slopes judge the step, because the cost itself jumps as samples enter the overlap.
-        if step.dot(gradient + new_gradient) < 0:
-            pose, gradient = pose + step, new_gradient
-            yield pose, value, overlap
-        else:
-            reach = min(length, reach) / 2
+        value, slopes = cost(pairs[0, :count], pairs[1, :count])
+        accepted, reach, length = _next_step(pairs, slopes, H, gradient, step, reach)
+        if accepted:
+            pose = trial
+            yield pose, value
+        if not length > tolerance:
+            return
+
+
+@kernel
+def _next_step(
+    pairs: Array, slopes: Array, H: Array, gradient: Array, step: Array, reach: float
+) -> tuple[bool, float, float]:
+    """Judge the `step` just tried, update H and `gradient`, and overwrite it with the next.
+
+    Returns whether it was accepted, how far the next may go, and how far it does.
+    """
+    change, rise, first = np.empty(3), 0.0, _length(step) == 0
+    for k in range(3):
+        slope = 0.0
+        for n in range(len(slopes)):
+            slope += pairs[2 + k, n] * slopes[n]
+        change[k] = slope - gradient[k]
+        rise += step[k] * (gradient[k] + slope) / 2
+    # Slopes judge the step, because the cost itself jumps as samples enter the overlap.
+    accepted = first or rise < 0
+    reach = reach if accepted else _length(step) / 2
+    _update_inverse_hessian(H, step, change)
+    for k in range(3):
+        gradient[k] += change[k] if accepted else 0.0
+        H[k, k] += FIRST_STEP / (_length(change) + 1e-30) if first else 0.0
+    for k in range(3):
+        step[k] = -(H[k, 0] * gradient[0] + H[k, 1] * gradient[1] + H[k, 2] * gradient[2])
+    shrink = reach / max(_length(step), reach)
+    for k in range(3):
+        step[k] *= shrink
+    return accepted, reach, _length(step)
+
+
+@kernel
+def _length(vector: Array) -> float:
+    return math.sqrt(vector[0] ** 2 + vector[1] ** 2 + vector[2] ** 2)
 
 
 @kernel

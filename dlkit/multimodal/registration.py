@@ -8,15 +8,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dlkit.core import checks
+from dlkit.core.arrays import Array
 from dlkit.core.threads import serial_blas
-from dlkit.multimodal.metrics import COSTS
-from dlkit.multimodal.pyramid import SMALLEST_SIDE, Level, finest_level, pyramids
-from dlkit.multimodal.refine import coarse_to_fine, transform_of
+from dlkit.multimodal.features import detail, grain
+from dlkit.multimodal.metrics import COSTS, Cost
+from dlkit.multimodal.pyramid import Level, finest_level, pyramids
+from dlkit.multimodal.refine import coarse_to_fine, descend, transform_of
 from dlkit.multimodal.rigid import Rigid
 from dlkit.multimodal.search import search
 
-SEARCH_AREAS = 1100, 4400  # pixels: a first look, and a closer one if the answer is not clear
-DOUBTFUL, CLEAR = 0.2, 0.35  # scores
+# (pixels, finalists) of each search. A closer look is taken only while the answer is not clear.
+LOOKS = (1100, 5), (4400, 8), (17600, 12)
+DOUBTFUL, CLEAR = 0.2, 0.3  # scores
 
 
 class RegistrationWarning(UserWarning):
@@ -61,16 +64,29 @@ def register(
 
 
 def _align(fixed: Level, moving: Level, shape: tuple[int, ...], metric: str) -> tuple[Rigid, float]:
-    levels = pyramids(fixed, moving, 3 * SEARCH_AREAS[0])
-    attempts = []
-    for depth, factor in dict.fromkeys(_search_scale(levels, area) for area in SEARCH_AREAS):
-        pose, score = search(*levels[depth], metric, factor)
-        attempts.append((score, depth, transform_of(pose, *levels[depth], shape)))
+    levels = pyramids(fixed, moving, 3 * LOOKS[0][0])
+    looks = []
+    for area, count in LOOKS if min(fixed.area, moving.area) > 3 * LOOKS[2][0] else LOOKS[:2]:
+        depth, factor = _search_scale(levels, area)
+        pose, score = search(*levels[depth], metric, factor, count)
+        looks.append((score, depth, pose))
         if score >= CLEAR:
             break
-    score, depth, start = max(attempts, key=lambda attempt: attempt[0])
-    *_, last = coarse_to_fine(levels[: depth + 1], start, COSTS[metric])
+    score, depth, pose = max(reversed(looks), key=lambda look: look[0])
+    levels, cost = levels[: depth + 1], COSTS[metric]
+    if _shading_misleads(*levels[depth], pose, cost):
+        spacings = [2 ** (depth - n) for n in range(depth + 1)]
+        levels = [(detail(a, n), detail(b, n)) for (a, b), n in zip(levels, spacings, strict=True)]
+    *_, last = coarse_to_fine(levels, transform_of(pose, *levels[depth], shape), cost)
     return last.transform, score
+
+
+def _shading_misleads(fixed: Level, moving: Level, pose: Array, cost: Cost) -> bool:
+    """Whether the images agree better without their shading, or it drags them from the match."""
+    *_, (end, shaded) = descend(fixed, moving, pose, cost, 0.1)
+    fixed, moving = detail(fixed), detail(moving)
+    _, unshaded = next(descend(fixed, moving, pose, cost, 0.1))
+    return unshaded < shaded or math.dist(end, pose) > 0.5 * math.sqrt(grain(fixed))
 
 
 def _search_scale(levels: list[tuple[Level, Level]], area: int) -> tuple[int, int]:
@@ -78,4 +94,4 @@ def _search_scale(levels: list[tuple[Level, Level]], area: int) -> tuple[int, in
     areas = [min(a.area, b.area) for a, b in levels]
     depth = sum(each >= 3 * area for each in areas[1:])
     side = min(min(level.values.shape) for level in levels[depth])
-    return depth, max(1, min(round(math.sqrt(areas[depth] / area)), side // SMALLEST_SIDE))
+    return depth, max(1, min(round(math.sqrt(areas[depth] / area)), side // 4))

@@ -49,14 +49,26 @@ class Rigid:
 
     def resample(self, moving: ArrayLike, fill: float = 0.0) -> Array:
         """`moving` on the fixed grid, by bilinear interpolation, and `fill` beyond its edges."""
-        moving = checks.image("moving", moving)
-        image = self._warp(moving, order=1, mode="nearest")
+        moving = np.asarray(moving)  # NaN is let through, since `register` allows it under a mask
+        checks.real_array("moving", np.nan_to_num(moving), 2)
+        image = self._warp(checks.for_kernel(moving), order=1, mode="nearest")
         image[~self.resample_mask(np.ones(moving.shape, bool))] = fill
         return image
 
     def resample_mask(self, mask: Flags) -> Flags:
         """Which pixels of the fixed grid land on a True pixel of the moving image's `mask`."""
         return self._warp(np.asarray(mask, bool), order=0, mode="grid-constant")
+
+    def paired_values(
+        self, fixed: ArrayLike, moving: ArrayLike, moving_mask: Flags | None = None
+    ) -> tuple[Array, Array]:
+        """What a metric compares: the two images at the n pixels where they overlap, each (n,)."""
+        fixed, moving = checks.image("fixed", fixed), checks.image("moving", moving)
+        if fixed.shape != self.shape:
+            raise ValueError(f"fixed has shape {fixed.shape}, but the transform has {self.shape}")
+        mask = np.ones(moving.shape, bool) if moving_mask is None else moving_mask
+        overlap = self.resample_mask(mask)
+        return fixed[overlap], self.resample(moving)[overlap]
 
     def _warp(self, image: np.ndarray, order: int, mode: str) -> np.ndarray:
         corner = self.map_points((0, 0))

@@ -9,14 +9,15 @@ from scipy import fft
 from dlkit.core.arrays import Array
 from dlkit.core.jit import kernel
 from dlkit.core.threads import map_chunks
+from dlkit.multimodal.features import detail, edges, grain
 from dlkit.multimodal.metrics import ssd_cost
-from dlkit.multimodal.pyramid import Level, turn
+from dlkit.multimodal.pyramid import Level, pair_up, turn
 from dlkit.multimodal.refine import descend
 
-FINALISTS = 5
+CHANCE = 5.25  # standard errors: about the most that unrelated images reach somewhere
+FITTED = 6  # degrees of freedom that are no evidence: three for Fisher's z, three for the pose
 PEAKS_PER_ANGLE = 2
 SAME_PEAK = 3.0  # poses closer than this many pixels of their level are one answer
-REACH = 3  # of the neighbourhood that `_detail` subtracts
 CHUNK_VALUES = 2**17
 
 
@@ -31,39 +32,36 @@ class Match:
     evidence: float
 
 
-def search(fixed: Level, moving: Level, metric: str, factor: int) -> tuple[Array, float]:
+def search(
+    fixed: Level, moving: Level, metric: str, factor: int, count: int
+) -> tuple[Array, float]:
     """The best pose on these levels, and its score: 1 - (its best rival's evidence / its own).
 
-    Unrelated images match somewhere by chance, but then about as well somewhere else.
-    The exhaustive part runs on images shrunk by a further `factor`.
+    The exhaustive part runs on images shrunk by a further `factor`, and yields `count` finalists.
+    Chance is always among the rivals, because unrelated images match somewhere too.
     """
-    features = [(fixed, moving)]
+    matches = _finalists(fixed, moving, factor, count, reversible=metric == "mi")
     if metric == "mi":  # across modalities, contrast may be reversed, or only the edges shared
-        features.append((_edges(fixed), _edges(moving)))
-    finalists = []
-    for (a, b), reversible in zip(features, (metric == "mi", False), strict=False):
-        small = _detail(a.shrunk(factor))
-        peaks = _peaks(small, _detail(b.shrunk(factor)), reversible)
-        a, b = _detail(a), _detail(b)
-        for peak in _distinct(peaks, small.radius, FINALISTS):
-            pose = peak.pose * (a.radius / small.radius, factor, factor)
-            pose[1:] += (factor - 1) / 2
-            finalists.append(_polished(a, b if peak.evidence > 0 else b.holding(-b.values), pose))
-    best, *rivals = _distinct(finalists, fixed.radius, 2)
-    rival = rivals[0].evidence if rivals else 0.0
-    return best.pose, 1 - rival / best.evidence if best.evidence > 0 else 0.0
+        matches += _finalists(edges(fixed), edges(moving), factor, count, reversible=False)
+    best, *rivals = _distinct(matches, fixed.radius, len(matches))
+    rival = max([CHANCE, *(match.evidence for match in rivals)])
+    return best.pose, 1 - rival / max(best.evidence, rival)
 
 
-def _edges(level: Level) -> Level:
-    down, across = np.gradient(level.values)
-    return level.holding(np.sqrt(down**2 + across**2))
-
-
-def _detail(level: Level) -> Level:
-    """The image without its shading, squashed so that no small bright part outvotes the rest."""
-    detail = _high_pass(np.pad(level.values, REACH, constant_values=np.nan))
-    size = math.sqrt(np.nansum(detail**2) / max(level.area, 1))
-    return level.holding(np.tanh(detail / (2 * size + 1e-6)))
+def _finalists(
+    fixed: Level, moving: Level, factor: int, count: int, reversible: bool
+) -> list[Match]:
+    small = detail(fixed.shrunk(factor))
+    peaks = _peaks(small, detail(moving.shrunk(factor)), reversible)
+    fixed, moving = detail(fixed), detail(moving)
+    reverse = moving.holding(-moving.values)
+    freedom = fixed.area / math.sqrt(grain(fixed) * grain(moving))
+    matches = []
+    for peak in _distinct(peaks, small.radius, count):
+        pose = peak.pose * (fixed.radius / small.radius, factor, factor)
+        pose[1:] += (factor - 1) / 2
+        matches.append(_polished(fixed, moving if peak.evidence > 0 else reverse, pose, freedom))
+    return matches
 
 
 def _peaks(fixed: Level, moving: Level, reversible: bool) -> list[Match]:
@@ -86,7 +84,7 @@ def _peaks(fixed: Level, moving: Level, reversible: bool) -> list[Match]:
             heights, *places = _highest(surfaces, reversible)
             angles = radians[which].repeat(PEAKS_PER_ANGLE) + extra
             landings = (np.transpose(places) + way * (side - 1) / 2 + margin) % size - margin
-            found.append([heights * _upright(angles), angles * fixed.radius, *landings.T])
+            found.append([heights, angles * fixed.radius, *landings.T])
         return np.hstack(found).T
 
     chunk = max(1, CHUNK_VALUES // math.prod(size))
@@ -94,56 +92,35 @@ def _peaks(fixed: Level, moving: Level, reversible: bool) -> list[Match]:
     return list(map(Match, peaks[:, 1:], peaks[:, 0].tolist()))
 
 
-def _polished(fixed: Level, moving: Level, pose: Array) -> Match:
-    """The nearest optimum. Its evidence is Fisher's z of the correlation, times sqrt(overlap)."""
-    *_, (pose, cost, overlap) = descend(fixed, moving, pose, ssd_cost, 0.1)
+def _polished(fixed: Level, moving: Level, pose: Array, freedom: float) -> Match:
+    """The nearest optimum. Its evidence is Fisher's z, for `freedom` independent measurements."""
+    *_, (pose, cost) = descend(fixed, moving, pose, ssd_cost, 0.1)
     correlation = min(max(1 - cost / 2, 0.0), 0.999)
-    evidence = math.atanh(correlation) * math.sqrt(overlap) * _upright(pose[0] / fixed.radius)
-    return Match(pose, float(evidence))
-
-
-def _upright(radians: Array) -> Array:
-    """A slight preference for small turns, which settles the ties of symmetric images."""
-    return 1 + 0.03 * (1 - np.abs(np.sin(radians / 2)))
+    pairs = np.empty((5, fixed.samples.shape[1]))
+    seen = pairs[0, : pair_up(fixed.samples, moving.values, pose, fixed.radius, pairs)]
+    # The overlap is measured by the detail in it: blank lying on blank is no evidence.
+    share = seen @ seen / (fixed.samples[2] @ fixed.samples[2] or 1.0)
+    return Match(pose, math.atanh(correlation) * math.sqrt(max(share * freedom - FITTED, 0)))
 
 
 def _distinct(matches: list[Match], radius: float, count: int) -> list[Match]:
     """The `count` strongest matches, passing over those that repeat a stronger one."""
+
+    def weakness(match: Match) -> float:
+        # Favouring small turns settles the near ties of symmetric images. It adds no score.
+        return -abs(match.evidence) * (1 - 0.2 * abs(math.sin(match.pose[0] / radius / 2)))
 
     def apart(first: Match, second: Match) -> bool:
         arc, down, across = (first.pose - second.pose).tolist()
         return math.hypot(math.remainder(arc, math.tau * radius), down, across) > SAME_PEAK
 
     kept: list[Match] = []
-    for match in sorted(matches, key=lambda match: -abs(match.evidence)):
-        if len(kept) < count and all(apart(match, other) for other in kept):
+    for match in sorted(matches, key=weakness):
+        if all(apart(match, other) for other in kept):
             kept.append(match)
+        if len(kept) == count:
+            break
     return kept
-
-
-@kernel
-def _high_pass(padded: Array) -> Array:
-    """Each pixel minus the mean of its neighbours, which count only as valid opposite pairs.
-
-    A lopsided mean would draw the outline of the image, and two outlines match at zero shift.
-    """
-    height, width = padded.shape[0] - 2 * REACH, padded.shape[1] - 2 * REACH
-    result, counts = np.zeros((height, width), np.float32), np.empty(width, np.float32)
-    for i in range(height):
-        centre, total = padded[i + REACH, REACH:], result[i]
-        for j in range(width):
-            counts[j] = 0
-        for down in range(REACH + 1):
-            for across in range(-REACH if down else 0, REACH + 1):
-                below = padded[i + REACH + down, REACH + across :]
-                above = padded[i + REACH - down, REACH - across :]
-                for j in range(width):
-                    bump = (centre[j] - below[j]) + (centre[j] - above[j])
-                    total[j] += bump if bump == bump else np.float32(0)
-                    counts[j] += np.float32(bump == bump)
-        for j in range(width):
-            total[j] /= counts[j]
-    return result
 
 
 @kernel

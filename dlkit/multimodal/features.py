@@ -1,0 +1,61 @@
+"""What two images of one scene share when their lighting or contrast differs."""
+
+import math
+
+import numpy as np
+from scipy import fft
+
+from dlkit.core.arrays import Array
+from dlkit.core.jit import kernel
+from dlkit.multimodal.pyramid import Level
+
+REACH = 3  # neighbours on each side of a pixel that make its local mean
+
+
+def detail(level: Level, spacing: int = 1) -> Level:
+    """The image without its shading, squashed so that no small bright part outvotes the rest.
+
+    Shading is the mean of 7 x 7 neighbours that lie `spacing` pixels apart.
+    """
+    values = _high_pass(np.pad(level.values, REACH * spacing, constant_values=np.nan), spacing)
+    values /= 2 * math.sqrt(np.nansum(values**2) / max(level.area, 1)) + 1e-6
+    return level.holding(np.tanh(values, out=values))
+
+
+def edges(level: Level) -> Level:
+    """The length of the gradient, which is large in the same places whatever the contrast."""
+    down, across = np.gradient(level.values)
+    return level.holding(np.sqrt(down**2 + across**2))
+
+
+def grain(level: Level) -> float:
+    """How many pixels make one independent measurement: the sum of the squared autocorrelation."""
+    size = [fft.next_fast_len(n) for n in level.values.shape]
+    power = np.abs(fft.fft2(np.nan_to_num(level.values), size)).astype(float) ** 2 + 1e-30
+    return float(np.mean(power**2) / np.mean(power) ** 2) / 2  # sampling noise doubles the sum
+
+
+@kernel
+def _high_pass(padded: Array, spacing: int) -> Array:
+    """Each pixel minus the mean of its neighbours, which count only as valid opposite pairs.
+
+    A lopsided mean would draw the outline of the image, and two outlines match at zero shift.
+    """
+    pad = REACH * spacing
+    result = np.empty((padded.shape[0] - 2 * pad, padded.shape[1] - 2 * pad), np.float32)
+    counts = np.empty(result.shape[1], np.float32)
+    for i in range(len(result)):
+        centre, total = padded[i + pad, pad:], result[i]
+        for j in range(len(total)):
+            total[j] = counts[j] = 0
+        for down in range(0, pad + 1, spacing):
+            for across in range(-pad if down else 0, pad + 1, spacing):
+                below = padded[i + pad + down, pad + across :]
+                above = padded[i + pad - down, pad - across :]
+                for j in range(len(total)):
+                    bump = (centre[j] - below[j]) + (centre[j] - above[j])
+                    total[j] += bump if bump == bump else np.float32(0)
+                    counts[j] += np.float32(bump == bump)
+        for j in range(len(total)):
+            total[j] /= counts[j]
+    return result
