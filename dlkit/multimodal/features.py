@@ -18,7 +18,7 @@ def detail(level: Level, spacing: int = 1) -> Level:
     Shading is the mean of 7 x 7 neighbours that lie `spacing` pixels apart.
     """
     values = _high_pass(np.pad(level.values, REACH * spacing, constant_values=np.nan), spacing)
-    values /= 2 * math.sqrt(np.nansum(values**2) / max(level.area, 1)) + 1e-6
+    values /= 2 * math.sqrt(level.holding(values).power) + 1e-6
     return level.holding(np.tanh(values, out=values))
 
 

@@ -29,6 +29,11 @@ class Level:
         return self.values.size - int(np.count_nonzero(np.isnan(self.values)))
 
     @cached_property
+    def power(self) -> float:
+        """The mean square of the valid pixels."""
+        return float(np.nansum(self.values**2)) / max(self.area, 1)
+
+    @cached_property
     def centre(self) -> Array:
         return self.origin + self.scale * (np.array(self.values.shape) - 1) / 2
 

@@ -119,7 +119,7 @@ def _next_step(
         H[k, k] += FIRST_STEP / (_length(change) + 1e-30) if first else 0.0
     for k in range(3):
         step[k] = -(H[k, 0] * gradient[0] + H[k, 1] * gradient[1] + H[k, 2] * gradient[2])
-    shrink = reach / max(_length(step), reach)
+    shrink = reach / _length(step) if _length(step) > reach else 1.0
     for k in range(3):
         step[k] *= shrink
     return accepted, reach, _length(step)
@@ -127,7 +127,7 @@ def _next_step(
 
 @kernel
 def _length(vector: Array) -> float:
-    return math.sqrt(vector[0] ** 2 + vector[1] ** 2 + vector[2] ** 2)
+    return math.sqrt(vector[0] * vector[0] + vector[1] * vector[1] + vector[2] * vector[2])
 
 
 @kernel

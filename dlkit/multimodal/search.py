@@ -7,15 +7,15 @@ import numpy as np
 from scipy import fft
 
 from dlkit.core.arrays import Array
-from dlkit.core.jit import kernel
 from dlkit.core.threads import map_chunks
 from dlkit.multimodal.features import detail, edges, grain
 from dlkit.multimodal.metrics import ssd_cost
 from dlkit.multimodal.pyramid import Level, pair_up, turn
 from dlkit.multimodal.refine import descend
 
-CHANCE = 5.25  # standard errors: about the most that unrelated images reach somewhere
+CHANCE = 5.0  # standard errors: about the most that unrelated images reach somewhere
 FITTED = 6  # degrees of freedom that are no evidence: three for Fisher's z, three for the pose
+EDGE_WEIGHT = 0.75  # edges are sparse and all of one sign, so chance lines them up more easily
 PEAKS_PER_ANGLE = 2
 SAME_PEAK = 3.0  # poses closer than this many pixels of their level are one answer
 CHUNK_VALUES = 2**17
@@ -42,7 +42,8 @@ def search(
     """
     matches = _finalists(fixed, moving, factor, count, reversible=metric == "mi")
     if metric == "mi":  # across modalities, contrast may be reversed, or only the edges shared
-        matches += _finalists(edges(fixed), edges(moving), factor, count, reversible=False)
+        outlines = _finalists(edges(fixed), edges(moving), factor, count, reversible=False)
+        matches += [Match(match.pose, EDGE_WEIGHT * match.evidence) for match in outlines]
     best, *rivals = _distinct(matches, fixed.radius, len(matches))
     rival = max([CHANCE, *(match.evidence for match in rivals)])
     return best.pose, 1 - rival / max(best.evidence, rival)
@@ -97,9 +98,12 @@ def _polished(fixed: Level, moving: Level, pose: Array, freedom: float) -> Match
     *_, (pose, cost) = descend(fixed, moving, pose, ssd_cost, 0.1)
     correlation = min(max(1 - cost / 2, 0.0), 0.999)
     pairs = np.empty((5, fixed.samples.shape[1]))
-    seen = pairs[0, : pair_up(fixed.samples, moving.values, pose, fixed.radius, pairs)]
-    # The overlap is measured by the detail in it: blank lying on blank is no evidence.
-    share = seen @ seen / (fixed.samples[2] @ fixed.samples[2] or 1.0)
+    count = pair_up(fixed.samples, moving.values, pose, fixed.radius, pairs)
+    # The overlap is measured by the detail in it: lying on a blank part is no evidence.
+    share = min(
+        seen @ seen / (level.power * pairs.shape[1] or 1.0)
+        for seen, level in zip(pairs[:2, :count], (fixed, moving), strict=True)
+    )
     return Match(pose, math.atanh(correlation) * math.sqrt(max(share * freedom - FITTED, 0)))
 
 
@@ -123,20 +127,14 @@ def _distinct(matches: list[Match], radius: float, count: int) -> list[Match]:
     return kept
 
 
-@kernel
 def _highest(surfaces: Array, reversible: bool) -> Array:
-    """(3, n): height, row and column of the highest peaks of each surface, which it erases."""
-    _, height, width = surfaces.shape
-    peaks = np.empty((3, len(surfaces) * PEAKS_PER_ANGLE))
-    for n in range(peaks.shape[1]):
-        surface, best, row, column = surfaces[n // PEAKS_PER_ANGLE], 0.0, 0, 0
-        for i in range(height):
-            for j in range(width):
-                value = abs(surface[i, j]) if reversible else surface[i, j]
-                if value > best:
-                    best, row, column = value, i, j
-        peaks[0, n], peaks[1, n], peaks[2, n] = surface[row, column], row, column
-        for i in range(row - 3, row + 4):
-            for j in range(column - 3, column + 4):
-                surface[i % height, j % width] = 0
-    return peaks
+    """(3, n): height, row and column of the highest few peaks of each surface in turn."""
+    count, height, width = surfaces.shape
+    left = np.abs(surfaces) if reversible else surfaces
+    each, around = np.arange(count)[:, None, None], np.arange(-3, 4)
+    peaks = []
+    for _ in range(PEAKS_PER_ANGLE):
+        rows, columns = np.divmod(left.reshape(count, -1).argmax(axis=1)[:, None, None], width)
+        peaks.append([surfaces[each, rows, columns], rows, columns])
+        left[each, (rows + around[:, None]) % height, (columns + around) % width] = 0
+    return np.stack(peaks, axis=-1).reshape(3, -1)

@@ -37,7 +37,7 @@ def degraded(image, noise):
 
 
 def simpleitk(fixed, moving, metric, mask):
-    """An exhaustive search of ±30° and ±40 pixels at quarter scale, then a four-level descent."""
+    """An exhaustive search of ±30° and ±40 pixels at 1/8 scale, then a three-level descent."""
     shape = fixed.shape
     fixed, moving = (sitk.GetImageFromArray(x.astype(np.float32)) for x in (fixed, moving))
     transform = sitk.Euler2DTransform(((shape[1] - 1) / 2, (shape[0] - 1) / 2))
