@@ -5,6 +5,8 @@ from dlkit.images import datasets
 from dlkit.images.correlative import fetch_correlative_pairs
 from dlkit.images.patches import assemble_patches, extract_patches
 from dlkit.multimodal.coupled import learn_coupled
+from dlkit.multimodal.em import em_steps, learn_em, learn_gaussian_em
+from dlkit.multimodal.model import learn_multimodal
 from dlkit.multimodal.registration import RegistrationWarning, register
 from dlkit.multimodal.rigid import Rigid
 from dlkit.sparse.atoms import dct_atoms, random_atoms
@@ -23,6 +25,7 @@ __all__ = [
     "datasets",
     "dct_atoms",
     "duality_gap",
+    "em_steps",
     "encode",
     "extract_patches",
     "fetch_correlative_pairs",
@@ -31,6 +34,9 @@ __all__ = [
     "lasso_objective",
     "learn",
     "learn_coupled",
+    "learn_em",
+    "learn_gaussian_em",
+    "learn_multimodal",
     "learn_steps",
     "lipschitz",
     "omp",

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from dlkit.core import checks
@@ -83,3 +84,8 @@ def learn_coupled(
     return CoupledDictionary(
         fit.atoms, pairs.grids[0].size, fit.penalty, pairs.source_scale, pairs.target_scale
     )
+
+
+def ssr(guess: Array, truth: Array) -> float:
+    """The sum of squared residuals, by which paper M scores a predicted image."""
+    return float(np.sum((guess - truth) ** 2))

@@ -1,0 +1,164 @@
+"""The default predictor: (M9), with codes from three scales and the target atoms refitted.
+
+(M9) predicts D2 a, but D2 was learned for codes that had seen the target. A stage instead learns,
+by ridge regression, the best linear map from what is known when predicting: the source patch, the
+guess so far, and the sparse codes of the neighbourhood.
+"""
+
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+from scipy import ndimage
+
+from dlkit.core.arrays import Array, Indices
+from dlkit.core.threads import run_chunks
+from dlkit.images.patches import PatchGrid
+from dlkit.multimodal.regression import SIZE, Learner, Training, average_patches, ridge
+from dlkit.sparse.atoms import unit_columns
+from dlkit.sparse.coding import Coder
+from dlkit.sparse.learn import learn
+
+VIEW, SPACINGS = 6, (1, 2, 4)  # a view is 6x6 samples, this many pixels apart
+N_ATOMS, PENALTY = 96, 1.0
+BINS, PAD = 64, VIEW * max(SPACINGS) // 2
+
+
+@dataclass(frozen=True, eq=False)
+class Lookup:
+    """The step that gives each pixel the mean target value of source pixels like it."""
+
+    levels: Array
+    values: Array
+
+    def __call__(self, source: Array, guess: Array) -> Array:
+        return np.interp(source, self.levels, self.values)
+
+
+def learn_lookup(training: Training, guesses: list[Array]) -> Lookup:
+    """Sort the training pixels into bins by their source value, and average each bin."""
+    x, y = training.cut(training.sources()).ravel("K"), training.cut(training.targets()).ravel("K")
+    low, high = np.quantile(x[::7], [0.0005, 0.9995])
+    bins = np.clip((x - low) * (BINS / (high - low or 1)), -1, BINS).astype(int) + 1
+    counts = np.bincount(bins)
+    used = counts > 0
+    return Lookup(*(np.bincount(bins, values)[used] / counts[used] for values in (x, y)))
+
+
+def smoothed(image: Array, spacing: int) -> Array:
+    """The image blurred to suit samples `spacing` apart, and padded for views near its edge."""
+    return np.pad(ndimage.gaussian_filter(image, 0.45 * spacing * (spacing > 1)), PAD, "reflect")
+
+
+def cut_views(padded: Array, corners: Indices, spacing: int) -> Array:
+    """The view about the middle of each patch, from a `smoothed` image: (VIEW^2, n)."""
+    line = PAD + (SIZE - (VIEW - 1) * spacing) // 2 + spacing * np.arange(VIEW)
+    offsets = np.add.outer(line * padded.shape[1], line).ravel()
+    return padded.take((corners @ [padded.shape[1], 1])[:, None] + offsets).T
+
+
+@dataclass(frozen=True, eq=False)
+class ViewDictionary:
+    """Stacked atoms [view; target patch] for one scale, and the coder of views alone."""
+
+    atoms: Array = field(repr=False)
+    spacing: int
+    spread: float  # of the training views, which are divided by it
+    coder: Coder = field(repr=False)
+
+    def features(self, padded: Array, corners: Indices) -> Array:
+        """Square roots of non-negative codes: (atoms, n).
+
+        Signed codes would tie the prediction for a pattern to that for its negative. The root
+        makes which atoms are present count for more than how strongly.
+        """
+        views = cut_views(padded, corners, self.spacing) / self.spread
+        return np.sqrt(self.coder.lasso(views.T, PENALTY, positive=True)).T
+
+
+def learn_views(training: Training, images: list[Array], Y: Array, spacing: int) -> ViewDictionary:
+    """(M1) with non-negative codes, on views of `images` stacked on the target patches Y."""
+    corners = map(PatchGrid.corners, training.pairs.grids, training.places)
+    skip = Y.shape[1] // 8192 + 1
+    views = np.hstack(
+        [cut_views(smoothed(x, spacing), c, spacing) for x, c in zip(images, corners, strict=True)]
+    )[:, ::skip]
+    spread = max(float(views.std()), 1e-3)
+    X = np.vstack([views / spread, Y[:, ::skip]])
+    D = learn(X, N_ATOMS, PENALTY, epochs=1, positive=True, seed=training.seed).atoms
+    return ViewDictionary(D, spacing, spread, Coder.of(unit_columns(D[: VIEW**2])))
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """What a stage knows about a patch. Its dictionaries read the "source" or the "guess"."""
+
+    dictionaries: tuple[ViewDictionary, ...]
+    reads: str
+
+    def prepare(self, source: Array, guess: Array) -> list[Array]:
+        image = source if self.reads == "source" else guess
+        return [source, guess, *(smoothed(image, each.spacing) for each in self.dictionaries)]
+
+    def cut(self, prepared: list[Array], grid: PatchGrid, which: Indices | slice) -> Array:
+        """f = [source patch; guess patch; codes at each scale] for some patches."""
+        patches = [grid.cut(image, which) for image in prepared[:2]]
+        views = zip(self.dictionaries, prepared[2:], strict=True)
+        return np.vstack(patches + [each.features(x, grid.corners(which)) for each, x in views])
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """The step that predicts each target patch as W f + b, and averages the patches."""
+
+    features: Features
+    W: Array = field(repr=False)
+    b: Array = field(repr=False)
+    limits: tuple[float, float]
+
+    def __call__(self, source: Array, guess: Array) -> Array:
+        prepared = self.features.prepare(source, guess)
+
+        def make(grid: PatchGrid, which: slice) -> Array:
+            return self.W @ self.features.cut(prepared, grid, which) + self.b
+
+        return np.clip(average_patches(source.shape, make), *self.limits)
+
+
+def learn_stage(
+    training: Training, guesses: list[Array], reads: str = "source", spacings: tuple[int, ...] = ()
+) -> Stage:
+    """Learn a dictionary at each spacing, then W and b. With no spacings it is ridge regression."""
+    sources, Y = list(training.sources()), training.cut(training.targets())
+    images = sources if reads == "source" else guesses
+    features = Features(tuple(learn_views(training, images, Y, each) for each in spacings), reads)
+    F = np.empty((Y.shape[1], 2 * SIZE**2 + N_ATOMS * len(spacings)), np.float32)
+    parts = np.split(F, np.cumsum([len(places) for places in training.places])[:-1])
+    for pair in zip(sources, guesses, training.pairs.grids, training.places, parts, strict=True):
+        _fill(features, *pair)
+    return Stage(features, *ridge(F.T, Y, training.folds()), saturation(Y))
+
+
+def saturation(Y: Array) -> tuple[float, float]:
+    """The floor and ceiling of the target, where many pixels lie against one; else infinity."""
+    least, low, high, most = np.quantile(Y[SIZE**2 // 2], [0, 0.1, 0.9, 1])
+    return (Y.min() if low - least < 0.25 else -np.inf, Y.max() if most - high < 0.25 else np.inf)
+
+
+def _fill(
+    features: Features, source: Array, guess: Array, grid: PatchGrid, places: Indices, out: Array
+) -> None:
+    prepared = features.prepare(source, guess)
+
+    def work(part: slice) -> None:
+        out[part] = features.cut(prepared, grid, places[part]).T
+
+    run_chunks(work, len(places), grid.chunk)
+
+
+# The second stage reads the first one's picture, and so learns what target shapes look like.
+DICTIONARY_CHAIN: tuple[Learner, ...] = (
+    learn_lookup,
+    partial(learn_stage, reads="source", spacings=SPACINGS),
+    partial(learn_stage, reads="guess", spacings=SPACINGS),
+)
