@@ -16,7 +16,7 @@ MAX_ATOMS = 2**13
 GROUP = 32  # a sweep over the atoms nominates one from each run of this many
 WORTHWHILE = 0.25  # a nominee enters if it keeps this share of the first nominee's excess
 SLACK = 1e-11  # a correlation may exceed the penalty by this share of it
-ROUNDING = 1e-14
+ROUNDING = 1e-15
 EMPTY = cast(int, np.int64(0))  # given a literal 0, numba would compile every step twice
 
 
@@ -54,42 +54,43 @@ def lasso(
     for n in range(len(B)):
         b, size, entered, before = B[n], EMPTY, 0, -1
         while entered > before:  # until a whole sweep finds no correlation above the penalty
-            before, bar = entered, penalty * SLACK
-            _correlate(G, b, S, size, c)
+            # An excess that rounding has also given to active atoms is no reason to enter.
+            before, bar = entered, SLACK * penalty + 2 * _correlate(G, b, S, size, penalty)
             _rank_groups(bits, positive, S.keys)
             while entered < limit:
                 j = _nominate(S.keys)
                 if j < 0 or abs(c[j]) <= penalty + bar:
                     break
-                correlation = _recheck(G, b, S, size, j)  # earlier nominees have changed it
+                correlation, rounding = _recheck(G, b, S, size, j)  # after the earlier nominees
                 excess = (correlation if positive else abs(correlation)) - penalty
-                if excess > bar:
+                if excess > bar + rounding:
                     size, moved = _enter(G, S, size, j, np.sign(correlation), excess)
                     if moved and entered == before:
                         bar = max(bar, WORTHWHILE * excess)
                     entered += moved
         unfinished += entered == limit
         for i in range(size):
-            A[n, S.atoms[i]] += S.values[i]
+            if S.values[i] * S.signs[i] > 0:  # a tie can leave a zero rounded to the wrong side
+                A[n, S.atoms[i]] += S.values[i]
     return unfinished
 
 
 @kernel
 def pursuit(G: Array, B: Array, surplus: Array, limit: int, S: ActiveSet, A: Array) -> None:
     """OMP on unit atoms, per row of B, until `limit` atoms or `surplus` energy is explained."""
-    c, bits = S.c, S.c.view(np.int64)
+    bits = S.c.view(np.int64)
     for n in range(len(B)):
         b, size, explained = B[n], EMPTY, 0.0
         while size < limit and explained < surplus[n]:
-            _correlate(G, b, S, size, c)
+            _correlate(G, b, S, size, 0.0)
             _rank_groups(bits, False, S.keys)
             j = _nominate(S.keys)
             if j < 0:
                 break
-            correlation = _recheck(G, b, S, size, j)
+            correlation, rounding = _recheck(G, b, S, size, j)
             _forward_solve(S, size)
-            novelty = _project(G, S, size, j)
-            if correlation == 0 or novelty <= 100 * ROUNDING:
+            novelty, dependent = _project(G, S, size, j)
+            if abs(correlation) <= 10 * rounding or dependent:
                 break
             value = correlation / novelty
             _make_way(S, size, value)
@@ -110,17 +111,16 @@ def _enter(
     is dropped. An atom with no novelty needs no special case: it simply replaces an active one.
     """
     _forward_solve(S, size)
-    value, floor = 0.0, ROUNDING * G[j, j]
+    value = 0.0
     while True:
-        novelty = max(_project(G, S, size, j), floor)
-        if size == len(S.atoms):  # as many active atoms as pixels leave no room for novelty
-            novelty = floor
+        novelty, dependent = _project(G, S, size, j)
         step, leaving = _first_zero(S, size, sign, excess / novelty)
-        if leaving < 0 and value == 0 and novelty == floor:
-            return size, False  # nothing to add and nothing to replace: the excess was rounding
+        if dependent and leaving < 0 and value == 0:
+            return size, False  # nothing new and nothing to replace, so the excess was rounding
         _make_way(S, size, sign * step)
         value += sign * step
-        excess = max(excess - step * novelty, 0.0)
+        if not dependent:
+            excess = max(excess - step * novelty, 0.0)
         if leaving < 0:
             _append(S, size, j, value, sign, novelty)
             return size + 1, True
@@ -129,9 +129,9 @@ def _enter(
 
 
 @kernel
-def _correlate(G: Array, b: Array, S: ActiveSet, size: int, c: Array) -> None:
-    """c = b - G a for the inactive atoms, and zero for the active ones."""
-    atoms, a = S.atoms, S.values
+def _correlate(G: Array, b: Array, S: ActiveSet, size: int, penalty: float) -> float:
+    """c = b - G a for the inactive atoms. Returns how far the active ones are from +-penalty."""
+    atoms, a, c = S.atoms, S.values, S.c
     for j in range(len(b)):
         c[j] = b[j]
     for i in range(0, size - 3, 4):  # four rows at a time, so that c is written less often
@@ -143,8 +143,11 @@ def _correlate(G: Array, b: Array, S: ActiveSet, size: int, c: Array) -> None:
         p, ap = atoms[i], a[i]
         for j in range(len(b)):
             c[j] -= ap * G[p, j]
+    drift = 0.0
     for i in range(size):
+        drift = max(drift, abs(c[atoms[i]] - penalty * S.signs[i]))
         c[atoms[i]] = 0.0
+    return drift
 
 
 @kernel
@@ -175,8 +178,8 @@ def _nominate(keys: Indices) -> int:
 
 
 @kernel
-def _recheck(G: Array, b: Array, S: ActiveSet, size: int, j: int) -> float:
-    """Atom j's present correlation, less what rounding may explain. Leaves G[S, j] in S.row."""
+def _recheck(G: Array, b: Array, S: ActiveSet, size: int, j: int) -> tuple[float, float]:
+    """Atom j's present correlation, and its rounding error. Leaves G[S, j] in S.row."""
     correlation, magnitude = b[j], abs(b[j])
     for i in range(size):
         S.row[i] = G[S.atoms[i], np.uint64(j)]
@@ -184,7 +187,7 @@ def _recheck(G: Array, b: Array, S: ActiveSet, size: int, j: int) -> float:
         share = S.row[i] * S.values[i]
         correlation -= share
         magnitude += abs(share)
-    return np.sign(correlation) * max(abs(correlation) - ROUNDING * magnitude, 0.0)
+    return correlation, ROUNDING * magnitude
 
 
 @kernel
@@ -199,9 +202,12 @@ def _forward_solve(S: ActiveSet, size: int) -> None:
 
 
 @kernel
-def _project(G: Array, S: ActiveSet, size: int, j: int) -> float:
-    """mix <- inverse(L') row. Returns atom j's novelty: its squared distance from that mix."""
-    L, mix, novelty = S.L, S.mix, G[j, j]
+def _project(G: Array, S: ActiveSet, size: int, j: int) -> tuple[float, bool]:
+    """mix <- inverse(L') row.
+
+    Returns atom j's novelty, its squared distance from that mix, and whether that is mere rounding.
+    """
+    L, mix, novelty, magnitude = S.L, S.mix, G[j, j], G[j, j]
     for i in range(size):
         mix[i] = S.row[i]
         novelty -= mix[i] ** 2
@@ -210,7 +216,10 @@ def _project(G: Array, S: ActiveSet, size: int, j: int) -> float:
         weight = mix[last] = mix[last] * L[last, last]
         for k in range(last):
             mix[k] -= weight * L[last, k]
-    return novelty
+        magnitude += weight**2 * G[S.atoms[last], S.atoms[last]]
+    floor = ROUNDING * magnitude
+    dependent = novelty <= floor or size == len(mix)
+    return floor if dependent else novelty, dependent
 
 
 @kernel
