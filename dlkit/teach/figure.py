@@ -9,6 +9,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from PIL import Image
 
 from dlkit.teach.panels import Panel, Picture
@@ -27,11 +28,11 @@ class Sheet:
 
     def __init__(self, panels: Panels, height: float | None = None) -> None:
         self._height = height
-        self._lay_out(_rows(panels))
+        self._lay_out(as_rows(panels))
 
     def update(self, panels: Panels) -> None:
         """Show new content on the same scales, unless the panels ask for another frame."""
-        rows = _rows(panels)
+        rows = as_rows(panels)
         if _keys(rows) != _keys(self._first):
             self._lay_out(rows)
             return
@@ -55,7 +56,8 @@ class Sheet:
     def _lay_out(self, rows: list[Row]) -> None:
         width = min(WIDEST, PER_PANEL * max(sum(panel.width for panel in row) for row in rows))
         heights = [self._height or _height(row, width) for row in rows]
-        figure = Figure((width, sum(heights)), DPI, layout="constrained", facecolor="white")
+        layout = ConstrainedLayoutEngine(h_pad=0.06, w_pad=0.08)
+        figure = Figure((width, sum(heights)), DPI, layout=layout, facecolor="white")
         canvas, axes = FigureCanvasAgg(figure), []
         strips = figure.subfigures(len(rows), squeeze=False, height_ratios=heights)[:, 0]
         for strip, row in zip(strips, rows, strict=True):
@@ -67,7 +69,7 @@ class Sheet:
             ax.set_title(panel.title, fontsize=10, y=1)
             ax.autoscale(False)
         figure.draw_without_rendering()
-        figure.get_layout_engine().execute(figure)  # type: ignore[union-attr]
+        layout.execute(figure)  # a second pass settles panels of fixed aspect
         figure.set_layout_engine("none")
         changing = [artist for ax in axes for artist in (*_content(ax), ax.title)]
         for artist in changing:
@@ -103,7 +105,7 @@ def _height(row: Row, width: float) -> float:
     return max(needs)
 
 
-def _rows(panels: Panels) -> list[Row]:
+def as_rows(panels: Panels) -> list[Row]:
     if isinstance(panels, Panel):
         return [[panels]]
     return [panels] if isinstance(panels[0], Panel) else list(panels)  # type: ignore[list-item,arg-type]

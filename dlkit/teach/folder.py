@@ -28,6 +28,8 @@ def as_notebook(lesson: Path) -> nbformat.NotebookNode:
     for number, cell in enumerate(notebook.cells):
         cell.id = f"cell-{number}"
         cell.metadata = {key: value for key, value in cell.metadata.items() if key == "tags"}
+        if "figure" in cell.metadata.get("tags", ()):
+            cell.metadata["jupyter"] = {"source_hidden": True}  # folded, so that the page reads on
         if cell.cell_type == "markdown":
             cell.source = re.sub(r"(\]\(\d\d-[\w-]+)\.py\b", r"\1.ipynb", cell.source)
     notebook.metadata = {"kernelspec": KERNEL}

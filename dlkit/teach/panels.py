@@ -38,7 +38,7 @@ class Panel:
         if labels := ax.get_legend_handles_labels()[1]:
             # Below the axes, a legend hides nothing wherever a slider moves the curves.
             inches = -0.48 if ax.get_xlabel() else 0
-            columns = 2 if max(map(len, labels)) <= 17 * self.width else 1
+            columns = max(1, int(18 * ax.bbox.width / ax.figure.dpi) // (max(map(len, labels)) + 6))
             ax.legend(
                 loc="upper center",
                 bbox_to_anchor=(0.5, 0),
@@ -47,6 +47,7 @@ class Panel:
                 ncols=columns,
                 frameon=False,
                 fontsize=9,
+                handlelength=1.6,
                 columnspacing=1,
                 borderaxespad=0.1,
             )
@@ -137,7 +138,7 @@ def atoms(
     side = math.isqrt(len(D))
     across = checks.pair("size", size or (side if side**2 == len(D) else (1, len(D))))[1]
     peaks = np.abs(D).max(axis=0)
-    grey = (0.5 + 0.5 * D / np.where(peaks > 0, peaks, 1)).T.reshape(D.shape[1], -1, across)
+    grey = (0.5 + 0.45 * D / np.where(peaks > 0, peaks, 1)).T.reshape(D.shape[1], -1, across)
     count, down = len(grey), grey.shape[1]
     columns = columns or min(count, math.ceil(math.sqrt(count * down / across)))
     tiles = np.ones((math.ceil(count / columns) * columns, down + 2, across + 2, 3))

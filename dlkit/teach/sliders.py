@@ -33,7 +33,8 @@ class Slider:
         )
         self.error = widgets.HTML()
         row = widgets.HBox(list(self.controls.values()), layout={"flex_flow": "row wrap"})
-        self.widget = widgets.VBox([row, self.picture, self.error], layout={"align_items": "start"})
+        parts = [row, self.picture, self.error]
+        self.widget = widgets.VBox(parts, layout={"align_items": "flex-start"})
         for control in self.controls.values():
             control.observe(self._moved, "value")
 
