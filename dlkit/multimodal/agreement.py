@@ -4,21 +4,25 @@ Paper M's E-step looks for white noise, and passes a target that is shifted, blu
 because stacked atoms reconstruct such pairs well. Predicting the target from the source does not.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from itertools import count
 
 import numpy as np
 from scipy import ndimage, special
 
 from dlkit.core import checks
-from dlkit.core.arrays import Array, Seed
+from dlkit.core.arrays import Array, Flags, Seed
 from dlkit.multimodal.baselines import BASELINES
+from dlkit.multimodal.confidence import decide
 from dlkit.multimodal.pairs import Pairs
 from dlkit.multimodal.regression import SIZE, Training, fit_chain
 
-WIDTH = 6.0  # pixels over which agreement is judged
+WIDTH, SPECK = 6.0, 1.0  # pixels over which agreement, and whiteness, are judged
 START_ROUNDS, ROUNDS = 2, 5
+BEST = 1 / 3  # the share of the pixels that is taken to be sound at the start
+COUNT = 5000  # patches for each round's predictor
 NARROWEST = 0.03  # a discordance this close to the usual one never counts against a pixel
 
 
@@ -44,6 +48,27 @@ def discordance(target: Array, guess: Array, width: float = WIDTH) -> tuple[Arra
     return np.minimum(e / (t + 1e-9 * t.max() + np.finfo(t.dtype).tiny), 2), t
 
 
+def whiteness(image: Array) -> Array:
+    """Near 1 where an image is white noise about its mean, and near 0 where it is smooth."""
+    steps = sum(np.diff(image, axis=axis, prepend=image.take([0], axis)) ** 2 for axis in (0, 1))
+    energy = smooth((image - image.mean()) ** 2, SPECK)
+    return smooth(steps / 4, SPECK) / (energy + 1e-9 * energy.max() + np.finfo(energy.dtype).tiny)
+
+
+def looks_white(image: Array) -> Flags:
+    """Areas of white noise at least 7 pixels wide, and their rims. A sharp edge is too thin."""
+    return ndimage.maximum_filter(
+        ndimage.uniform_filter(1.0 * (whiteness(image) > 0.5), 7) > 0.9, 9
+    )
+
+
+def noise_pixels(target: Array, guess: Array, suspects: Flags) -> Flags:
+    """Paper M's h = 1: those `suspects` with twice the squared error of other pixels."""
+    r = (target - guess) ** 2
+    usual = np.inf if suspects.all() else r.mean(where=~suspects)
+    return suspects & (smooth(r, SPECK) > 2 * usual)
+
+
 @dataclass(frozen=True)
 class Mixture:
     """Discordance is N(mean, spread^2) where pairs correspond, else uniform on [0, 2]."""
@@ -60,14 +85,15 @@ class Mixture:
 
 
 def fit_mixture(s: Array, rounds: int = 20) -> Mixture:
-    """EM for the mixture, starting from the half of the values that agree best."""
-    q = (s <= np.median(s)).astype(float)
+    """EM for the mixture, starting from the `BEST` share of values that agree best."""
+    q = (s <= np.quantile(s, BEST)).astype(float)
     for _ in range(rounds):
         mean = np.average(s, weights=q)
         spread = max(np.sqrt(np.average((s - mean) ** 2, weights=q)), NARROWEST)
-        mixture = Mixture(float(mean), float(spread), float(np.clip(1 - q.mean(), 0.01, 0.5)))
+        mixture = Mixture(float(mean), float(spread), float(np.clip(1 - q.mean(), 0.01, 1 - BEST)))
         q = mixture.confidence(s)
-    return mixture
+    # Where prediction is hard, its quality varies far more from place to place than a Gaussian.
+    return replace(mixture, spread=max(mixture.spread, mixture.mean / 2))
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,22 +109,54 @@ class AgreementState:
 def agreement_steps(pairs: Pairs, seed: Seed = 0) -> Iterator[AgreementState]:
     """Endless rounds: fit a quick predictor where there is confidence, then judge every pixel.
 
-    The first rounds trust only the better half, so that damage cannot teach the predictor to
-    expect damage.
+    The first rounds trust only the best third, and nothing that looks like noise, so that damage
+    cannot teach the predictor to expect damage.
     """
-    random, confidence = checks.generator(seed), None
+    random = checks.generator(seed)
+    suspects = [looks_white(y) for y in pairs.targets]
+    training = Training.of(pairs, [1.0 - each for each in suspects], COUNT, random)
     for done in count():
-        training = Training.of(pairs, confidence, 6000, random)
         predictor = fit_chain(training, BASELINES["ridge on both"])
         guesses = [predictor.predict(source) for source in pairs.sources]
-        s, t = zip(*map(discordance, pairs.targets, guesses), strict=True)
-        # Where neither image has any detail, s is a ratio of two noises and says nothing.
-        quiet = 0.1 * np.mean([each.mean() for each in t])
-        telling = np.hstack([a[b >= quiet][::17] for a, b in zip(s, t, strict=True)])
-        mixture = fit_mixture(telling)
-        if done < START_ROUNDS:
-            verdicts = [each <= np.median(telling) for each in s]
-        else:
-            verdicts = [mixture.confidence(each) for each in s]
-        confidence = [np.where(b >= quiet, a, 1.0) for a, b in zip(verdicts, t, strict=True)]
-        yield AgreementState(guesses, list(s), confidence, mixture)
+        starting = done < START_ROUNDS
+        noise = suspects if starting else list(map(noise_pixels, pairs.targets, guesses, suspects))
+        state = e_step(pairs.targets, guesses, noise, starting)
+        yield state
+        training = Training.of(mended(pairs, state), state.confidence, COUNT, random)
+
+
+def e_step(
+    targets: list[Array], guesses: list[Array], noise: list[Flags], starting: bool = False
+) -> AgreementState:
+    """Confidence by the mixture, or when `starting` in the `BEST` share alone; none in `noise`."""
+    s, t = zip(*map(discordance, map(np.where, noise, guesses, targets), guesses), strict=True)
+    # Where neither image has any detail, s is a ratio of two noises and says nothing.
+    quiet = 0.1 * np.mean([each.mean() for each in t])
+    telling = np.hstack([a[b >= quiet][::17] for a, b in zip(s, t, strict=True)])
+    mixture, cut = fit_mixture(telling), np.quantile(telling, BEST)
+    confidence = [
+        np.where(energy < quiet, 1.0, each <= cut if starting else mixture.confidence(each))
+        * ~noisy
+        for each, energy, noisy in zip(s, t, noise, strict=True)
+    ]
+    return AgreementState(guesses, list(s), confidence, mixture)
+
+
+def harm(pairs: Pairs, state: AgreementState, seed: Seed = 0) -> float:
+    """The factor by which learning from rejected pixels too raises the RMSE on the kept ones.
+
+    It is near 1 when the rejected regions are only hard to predict, and so worth learning from.
+    """
+    trusting = fit_chain(Training.of(pairs, None, COUNT, seed), BASELINES["ridge on both"])
+
+    def error(guesses: Iterable[Array]) -> float:
+        maps = zip(guesses, pairs.targets, state.confidence, strict=True)
+        return sum(float(np.sum((f - y) ** 2, where=decide(c))) for f, y, c in maps)
+
+    return math.sqrt(error(map(trusting.predict, pairs.sources)) / (error(state.guesses) or 1))
+
+
+def mended(pairs: Pairs, state: AgreementState) -> Pairs:
+    """The pairs with each rejected pixel replaced by its guess, for when no patch is all sound."""
+    kept = map(decide, state.confidence)
+    return replace(pairs, targets=list(map(np.where, kept, pairs.targets, state.guesses)))

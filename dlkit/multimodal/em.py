@@ -50,9 +50,18 @@ class RobustDictionary(EMState):
     history: Array = field(repr=False)
 
 
+def learn_standard(
+    X: Array, n_atoms: int, penalty: float, seed: Seed = 0, start: Array | None = None
+) -> Array:
+    """(M1) for a fixed number of batches, so that small and large sets get equal effort."""
+    epochs = (COLD_BATCHES if start is None else WARM_BATCHES) / np.ceil(X.shape[1] / BATCH_SIZE)
+    fit = learn(X, n_atoms, penalty, epochs=epochs, batch_size=BATCH_SIZE, start=start, seed=seed)
+    return fit.atoms
+
+
 def m_step(X: Array, kept: Flags, D: Array, penalty: float, seed: Seed = 0) -> Array:
     """(M7): improve D on the kept patches. With weights of 0 and 1 that is (M1) on a subset."""
-    return _learn(X[:, kept], D.shape[1], penalty, seed, D)
+    return learn_standard(X[:, kept], D.shape[1], penalty, seed, start=D)
 
 
 def em_steps(
@@ -62,16 +71,18 @@ def em_steps(
     *,
     rule: str = "threshold",
     sigma1: float | None = None,
+    mean: Array | float = 0.0,
     seed: Seed = 0,
 ) -> Iterator[EMState]:
     """The endless rounds of Algorithm 1, from a dictionary `start` learned on all the patches.
 
     `rule` is "threshold" for (M8) or "bayes" for (M6). `sigma1` is learned unless it is given.
+    `mean`, (d, 1), is what was removed from X; it is put back to find v, as the paper's x is raw.
     """
     X, D = checks.float_array("X", X, 2), checks.float_array("start", start, 2)
     checks.choice("rule", rule, RULES)
     d, first, random, fixed = len(X), D, checks.generator(seed), sigma1 is not None
-    v, kept = centred_energy(X), np.ones(X.shape[1], bool)
+    v, kept = centred_energy(X + mean), np.ones(X.shape[1], bool)
     sigma1 = fit_sigma(v, kept, d) if sigma1 is None else checks.number("sigma1", sigma1)
     while True:
         r = residual_energy(X, D, encode(X, D, penalty))  # rejected patches get a second hearing
@@ -98,6 +109,7 @@ def learn_em(
     *,
     rule: str = "threshold",
     sigma1: float | None = None,
+    mean: Array | float = 0.0,
     start: ArrayLike | None = None,
     rounds: int = 30,
     seed: Seed = 0,
@@ -107,9 +119,9 @@ def learn_em(
     If nearly every patch is rejected, the result is `collapsed` and keeps the starting atoms.
     """
     X, random = checks.float_array("X", X, 2), checks.generator(seed)
-    start = _learn(X, n_atoms, penalty, random) if start is None else start
+    start = learn_standard(X, n_atoms, penalty, random) if start is None else start
     start = checks.float_array("start", start, 2)
-    steps = em_steps(X, start, penalty, rule=rule, sigma1=sigma1, seed=random)
+    steps = em_steps(X, start, penalty, rule=rule, sigma1=sigma1, mean=mean, seed=random)
     return _finish(steps, start, rounds)
 
 
@@ -119,13 +131,13 @@ def gaussian_em_steps(
     """Algorithm 1 with Bayes' rule, mended so that it works at any share of noise.
 
     Atoms learned from noise go on vouching for noise. So `start` only picks the tenth of the
-    patches that it explains best, and every M-step begins afresh from the patches kept.
+    patches that it fits most closely, and every M-step begins afresh from the patches kept.
     """
     X, first = checks.float_array("X", X, 2), checks.float_array("start", start, 2)
     (d, n_atoms), v, random = first.shape, centred_energy(X), checks.generator(seed)
-    share = unexplained_share(X, first, encode(X, first, penalty))
-    kept = share <= np.quantile(share, 0.1)
-    D, sigma1 = _learn(X[:, kept], n_atoms, penalty, random), fit_sigma(v, v >= 0, d)
+    r = residual_energy(X, first, encode(X, first, penalty))
+    kept = r <= np.quantile(r, 0.1)
+    D, sigma1 = learn_standard(X[:, kept], n_atoms, penalty, random), fit_sigma(v, v >= 0, d)
     while True:
         A = encode(X, D, penalty)
         r, before = residual_energy(X, D, A), kept
@@ -135,7 +147,7 @@ def gaussian_em_steps(
             sigma1 = fit_sigma(v, ~kept, d) if v[~kept].any() else sigma1
             kept = bayes_rule(r, v, sigma0, sigma1, d) | safe
         collapsed = bool(kept.sum() < n_atoms)
-        D = first if collapsed else _learn(X[:, kept], n_atoms, penalty, random)
+        D = first if collapsed else learn_standard(X[:, kept], n_atoms, penalty, random)
         yield EMState(D, r, v, sigma0, sigma1, kept, float(np.mean(kept != before)), collapsed)
 
 
@@ -151,15 +163,8 @@ def learn_gaussian_em(
 ) -> RobustDictionary:
     """The recommended way to find patches of white noise: `gaussian_em_steps`, until settled."""
     X, random = checks.float_array("X", X, 2), checks.generator(seed)
-    start = _learn(X, n_atoms, penalty, random)
+    start = learn_standard(X, n_atoms, penalty, random)
     return _finish(gaussian_em_steps(X, start, penalty, seed=random), start, rounds)
-
-
-def _learn(X: Array, n_atoms: int, penalty: float, seed: Seed, D: Array | None = None) -> Array:
-    """(M1) for a fixed number of batches, so that small and large subsets get equal effort."""
-    epochs = (COLD_BATCHES if D is None else WARM_BATCHES) / np.ceil(X.shape[1] / BATCH_SIZE)
-    fit = learn(X, n_atoms, penalty, epochs=epochs, batch_size=BATCH_SIZE, start=D, seed=seed)
-    return fit.atoms
 
 
 def _finish(steps: Iterator[EMState], start: Array, rounds: int) -> RobustDictionary:

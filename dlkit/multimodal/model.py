@@ -10,7 +10,7 @@ from dlkit.core.display import Drawable
 from dlkit.core.iterate import drive
 from dlkit.core.progress import progress
 from dlkit.images.patches import patch_grid
-from dlkit.multimodal.agreement import ROUNDS, agreement_steps
+from dlkit.multimodal.agreement import ROUNDS, agreement_steps, harm, mended
 from dlkit.multimodal.baselines import BASELINES
 from dlkit.multimodal.pairs import Images, Pairs
 from dlkit.multimodal.regression import BLOCK, SIZE, Predictor, Training, fit_chain
@@ -25,28 +25,29 @@ class MultimodalModel(Predictor, Drawable):
     """A predictor, the trust that it put in its training pairs, and how it compares."""
 
     confidence: list[Array] = field(repr=False)  # an image per pair; 1 where it corresponds
+    left_out: bool  # whether regions of low confidence did harm, and so were not learned from
     held_out: dict[str, float]  # RMSE of each of the METHODS, in the target's units
 
     view = "multimodal.multimodal_model"
 
 
-def learn_multimodal(
-    sources: Images, targets: Images, *, robust: bool = True, seed: Seed = 0
-) -> MultimodalModel:
+def learn_multimodal(sources: Images, targets: Images, *, seed: Seed = 0) -> MultimodalModel:
     """Learn to predict targets from sources: a registered image of each, or two lists of them.
 
-    Regions where a target does not match its source are found and left out, unless `robust` is
-    False. The images may be in any units.
+    Regions where a target does not match its source get low confidence, and are left out if
+    they would mislead the predictor. The images may be in any units.
     """
     pairs, random = Pairs.of(sources, targets, SIZE), checks.generator(seed)
-    if robust:
-        run = drive(agreement_steps(pairs, random), ROUNDS, "EM", lambda state: state.mixture.prior)
-        confidence = run.state.confidence
-    else:
-        confidence = [np.ones(target.shape) for target in pairs.targets]
-    predictor = fit_chain(Training.of(pairs, confidence, seed=random), DICTIONARY_CHAIN)
-    held_out = held_out_errors(pairs, confidence, random)
-    return MultimodalModel(**vars(predictor), confidence=confidence, held_out=held_out)
+    steps = agreement_steps(pairs, random)
+    state = drive(steps, ROUNDS, "EM", lambda state: state.mixture.prior).state
+    # In a pair that is hard to predict, merely keeping the easy parts shows some harm.
+    left_out = harm(pairs, state, random) > 1 + min(0.3, 1.5 * state.mixture.mean)
+    pairs, trust = (mended(pairs, state), state.confidence) if left_out else (pairs, None)
+    predictor = fit_chain(Training.of(pairs, trust, seed=random), DICTIONARY_CHAIN)
+    held_out = held_out_errors(pairs, state.confidence, random)
+    return MultimodalModel(
+        **vars(predictor), confidence=state.confidence, left_out=left_out, held_out=held_out
+    )
 
 
 def learn_predictor(

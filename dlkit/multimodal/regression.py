@@ -6,6 +6,7 @@ one step from the training data and the guesses so far.
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import reduce
 from itertools import product
 
 import numpy as np
@@ -13,13 +14,14 @@ from numpy.typing import ArrayLike
 from scipy import ndimage
 
 from dlkit.core import checks
-from dlkit.core.arrays import Array, Flags, Indices, Seed
+from dlkit.core.arrays import Array, Indices, Seed
 from dlkit.core.progress import progress
 from dlkit.core.threads import map_chunks, serial_blas
 from dlkit.images.patches import PatchGrid, patch_grid
+from dlkit.multimodal.confidence import decide
 from dlkit.multimodal.pairs import Pairs, Scale
 
-SIZE, STRIDE = 10, 3  # of the patches that are predicted and then averaged
+SIZE, STRIDE = 10, 4  # of the patches that are predicted and then averaged
 FOLDS, BLOCK = 3, 48  # cross-validation deals out squares of this side, as neighbours are alike
 RIDGES = np.logspace(-9, 1, 21)
 TILE, MARGIN = 960, 48  # multiples of STRIDE; no step chain looks further than MARGIN
@@ -37,7 +39,7 @@ class Training:
     def of(
         cls,
         pairs: Pairs,
-        confidence: Sequence[Array | Flags] | None = None,
+        confidence: Sequence[Array] | None = None,
         count: int = 40_000,
         seed: Seed = 0,
     ) -> "Training":
@@ -45,8 +47,8 @@ class Training:
         random = checks.generator(seed)
         places = pairs.sample(count if confidence is None else 4 * count, random)
         if confidence is not None:
-            trust = np.hstack(list(map(_patch_means, pairs.grids, confidence, places)))
-            good = np.flatnonzero(trust >= min(0.98, np.quantile(trust, 0.95)))
+            trust = np.hstack(list(map(_share_kept, pairs.grids, confidence, places)))
+            good = np.flatnonzero(trust >= min(0.99, float(np.quantile(trust, 0.95))))
             chosen = np.isin(np.arange(len(trust)), random.permutation(good)[:count])
             shares = np.split(chosen, np.cumsum([len(each) for each in places])[:-1])
             places = [each[share] for each, share in zip(places, shares, strict=True)]
@@ -95,7 +97,7 @@ class Predictor:
         return result
 
     def _guess(self, source: Array) -> Array:
-        guess = np.zeros(source.shape)
+        guess: Array = np.zeros(source.shape)
         for step in self.steps:
             guess = step(source, guess)
         return guess
@@ -104,7 +106,7 @@ class Predictor:
 def fit_chain(training: Training, learners: Sequence[Learner]) -> Predictor:
     """Let each learner in turn make a step, from the guesses of the steps before it."""
     steps: list[Step] = []
-    guesses = [np.zeros(source.shape) for source in training.pairs.sources]
+    guesses: list[Array] = [np.zeros(source.shape) for source in training.pairs.sources]
     with serial_blas():
         for learner in progress(learners, len(learners), "fit"):
             if steps:
@@ -134,7 +136,8 @@ def ridge(F: Array, Y: Array, folds: Indices) -> tuple[Array, Array]:
             FF[fold], FY[fold] = f @ f.T, f @ (Y[:, chosen] - mean).T
         return FF / len(folds), FY / len(folds)
 
-    FF, FY = map(sum, zip(*map_chunks(sums, len(folds), 8192), strict=True))
+    parts = zip(*map_chunks(sums, len(folds), 4096), strict=True)
+    FF, FY = (reduce(np.add, each) for each in parts)
 
     def errors(which: slice) -> Array:
         """The held-out squared error for every alpha, less a constant, from the sums alone."""
@@ -150,6 +153,6 @@ def ridge(F: Array, Y: Array, folds: Indices) -> tuple[Array, Array]:
     return W, mean - W @ centre
 
 
-def _patch_means(grid: PatchGrid, image: Array | Flags, places: Indices) -> Array:
+def _share_kept(grid: PatchGrid, confidence: Array, places: Indices) -> Array:
     middles = grid.corners(places) + SIZE // 2
-    return ndimage.uniform_filter(image, SIZE, output=np.float32)[tuple(middles.T)]
+    return ndimage.uniform_filter(decide(confidence), SIZE, output=np.float32)[tuple(middles.T)]

@@ -20,7 +20,7 @@ from dlkit.sparse.coding import Coder
 from dlkit.sparse.learn import learn
 
 VIEW, SPACINGS = 6, (1, 2, 4)  # a view is 6x6 samples, this many pixels apart
-N_ATOMS, PENALTY = 96, 1.0
+N_ATOMS, PENALTY = 112, 1.2
 BINS, PAD = 64, VIEW * max(SPACINGS) // 2
 
 
@@ -104,7 +104,8 @@ class Features:
         """f = [source patch; guess patch; codes at each scale] for some patches."""
         patches = [grid.cut(image, which) for image in prepared[:2]]
         views = zip(self.dictionaries, prepared[2:], strict=True)
-        return np.vstack(patches + [each.features(x, grid.corners(which)) for each, x in views])
+        codes = [each.features(image, grid.corners(which)) for each, image in views]
+        return np.vstack(patches + codes, dtype=np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,7 +137,8 @@ def learn_stage(
     parts = np.split(F, np.cumsum([len(places) for places in training.places])[:-1])
     for pair in zip(sources, guesses, training.pairs.grids, training.places, parts, strict=True):
         _fill(features, *pair)
-    return Stage(features, *ridge(F.T, Y, training.folds()), saturation(Y))
+    W, b = ridge(F.T, Y, training.folds())
+    return Stage(features, W.astype(np.float32), b, saturation(Y))
 
 
 def saturation(Y: Array) -> tuple[float, float]:
