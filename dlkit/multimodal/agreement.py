@@ -50,7 +50,8 @@ def discordance(target: Array, guess: Array, width: float = WIDTH) -> tuple[Arra
 
 def whiteness(image: Array) -> Array:
     """Near 1 where an image is white noise about its mean, and near 0 where it is smooth."""
-    steps = sum(np.diff(image, axis=axis, prepend=image.take([0], axis)) ** 2 for axis in (0, 1))
+    down, across = np.diff(image, axis=0, prepend=image[:1]), np.diff(image, prepend=image[:, :1])
+    steps = down**2 + across**2
     energy = smooth((image - image.mean()) ** 2, SPECK)
     return smooth(steps / 4, SPECK) / (energy + 1e-9 * energy.max() + np.finfo(energy.dtype).tiny)
 

@@ -4,13 +4,19 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from dlkit.experiments.alignment import m_figure_4, m_table_1
 from dlkit.experiments.correspondence import m_figure_1
+from dlkit.experiments.noise import m_figure_2, m_figure_3
 from dlkit.teach.figure import Sheet
 from dlkit.teach.text import Table
-from dlkit.teach.views import coupled
+from dlkit.teach.views import coupled, robust
 
 RESULTS: dict[str, tuple[Callable[[], Any], Callable[[Any], Sheet | Table]]] = {
     "m-figure-1": (m_figure_1, coupled.correspondence),
+    "m-figure-2": (m_figure_2, robust.sigma_sweep),
+    "m-figure-3": (m_figure_3, robust.sigma_sweep),
+    "m-figure-4": (m_figure_4, robust.example),
+    "m-table-1": (m_table_1, robust.comparison),
 }
 
 
