@@ -30,11 +30,10 @@ class _Process:
     """What the threads of one process share."""
 
     def __init__(self) -> None:
-        self.pool = ThreadPoolExecutor(THREADS, _WORKER)
         self.blas = ThreadpoolController().select(user_api="blas")
-        self.blas_limit = ExitStack()
-        self.blas_users = 0
-        self.lock = threading.Lock()
+        self.blas_is_limited = threading.Lock()
+        # Some builds of BLAS keep a limit for each thread, so the workers set their own.
+        self.pool = ThreadPoolExecutor(THREADS, _WORKER, lambda: self.blas.limit(limits=1))
 
 
 @cache
@@ -47,17 +46,12 @@ def _process(pid: int) -> _Process:
 def serial_blas() -> Iterator[None]:
     """Hold BLAS to one thread: its own threads would compete with ours, and change rounding."""
     shared = _process(os.getpid())
-    with shared.lock:
-        if shared.blas_users == 0:
-            shared.blas_limit.enter_context(shared.blas.limit(limits=1))
-        shared.blas_users += 1
-    try:
+    with ExitStack() as stack:
+        # Only the first caller in sets the limit: it must be lifted by the thread that set it.
+        if shared.blas_is_limited.acquire(blocking=False):
+            stack.callback(shared.blas_is_limited.release)
+            stack.enter_context(shared.blas.limit(limits=1))
         yield
-    finally:
-        with shared.lock:
-            shared.blas_users -= 1
-            if shared.blas_users == 0:
-                shared.blas_limit.close()
 
 
 def map_chunks(

@@ -27,8 +27,8 @@ def launch(folder: Path, options: list[str]) -> None:
     paths = filter(None, [str(SETTINGS), os.environ.get("JUPYTER_CONFIG_PATH")])
     os.environ["JUPYTER_CONFIG_PATH"] = os.pathsep.join(paths)
     os.environ["JUPYTER_PREFER_ENV_PATH"] = "1"  # the kernel must be the Python that has dlkit
-    os.environ.setdefault("JUPYTERLAB_WORKSPACES_DIR", str(folder / ".workspaces"))
+    layout = f"--LabApp.workspaces_dir={folder / '.workspaces'}"
     first = f"/lab/tree/{lesson_files()[0].stem}.ipynb"
     LabApp.launch_instance(
-        [f"--ServerApp.root_dir={folder}", f"--LabApp.default_url={first}", *options]
+        [f"--ServerApp.root_dir={folder}", f"--LabApp.default_url={first}", layout, *options]
     )

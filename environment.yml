@@ -1,0 +1,20 @@
+name: dlkit
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python>=3.11
+  - ipywidgets>=8.1
+  - jupyterlab>=4.4
+  - jupytext>=1.17
+  - matplotlib-base>=3.10
+  - numba>=0.61
+  - numpy>=2.0
+  - pillow>=11
+  - scikit-image>=0.25
+  - scipy>=1.15
+  - threadpoolctl>=3.5
+  - tqdm>=4.66
+  - pip
+  - pip:
+      - -e .
