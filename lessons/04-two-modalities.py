@@ -1,7 +1,7 @@
 # %% [markdown]
 # # 04 · Can one image predict another?
 #
-# **Two modalities, one code** · 45 minutes · needs [03 Learning a dictionary](03-learning-a-dictionary.py)
+# **Two modalities, one code** · 45 minutes · needs [03 Learning a dictionary](03-learning-a-dictionary.py) · next: [05 Which patches to trust](05-which-patches-to-trust.py)
 #
 # By the end you can
 #
@@ -295,7 +295,7 @@ teach.show(
 #
 # - Stacking the patches of a registered pair gives atoms with two halves and one shared code. Each modality must first be centred and scaled.
 # - To predict, code the source with $D_1$, using a smaller penalty than in training, and multiply by $D_2$.
-# - Pairs that do not match capture atoms, and those atoms corrupt predictions everywhere. Their residuals give them away, and lesson 05 turns that clue into a rule.
+# - Pairs that do not match capture atoms, and those atoms corrupt predictions everywhere. Their residuals give them away, and [lesson 05](05-which-patches-to-trust.py) turns that clue into a rule.
 #
 # ### Open exercise: a better second half
 #

@@ -1,0 +1,85 @@
+import numpy as np
+
+from dlkit.teach.exercises import exercise
+
+RANDOM = np.random.default_rng(0)
+BY_HAND = np.array([[1.0, 0, -1], [-1, 0, 1]]), np.array([[1.0, 1, 1], [-1, -1, -1]])
+LARGER = RANDOM.random((9, 5)), RANDOM.random((9, 5))
+
+
+@exercise(
+    cases=lambda: [BY_HAND, LARGER],
+    hints=[
+        "First subtract each column's mean, `Y - Y.mean(axis=0)`, and likewise for `F`.",
+        "Both averages are over a patch, so sums over `axis=0` will do.",
+    ],
+    mistakes={
+        "Subtract each patch's mean first.": (
+            lambda Y, F: np.sum((Y - F) ** 2, axis=0) / np.sum(Y**2 + F**2, axis=0)
+        ),
+        "That is the numerator alone.": lambda Y, F: np.var(Y - F, axis=0),
+    },
+)
+def patch_discordance(Y, F):
+    """s for each column of the target patches Y and predicted patches F, less their own means: (N,)."""
+    Y, F = Y - Y.mean(axis=0), F - F.mean(axis=0)
+    return np.sum((Y - F) ** 2, axis=0) / np.sum(Y**2 + F**2, axis=0)
+
+
+@exercise(
+    cases=lambda: [(np.array([[2.0, -2]]),), (np.array([[0, -1.5, 3], [0.5, 0, -1]]),)],
+    hints=[
+        "A weight of -2 on an atom is a weight of +2 on its negative.",
+        "`np.maximum(A, 0)` keeps the positive weights. Stack two such matrices with `np.vstack`.",
+    ],
+    mistakes={
+        "The weights on the negated atoms must be positive.": (
+            lambda A: np.vstack([np.maximum(A, 0), np.minimum(A, 0)])
+        ),
+        "Atoms are rows of `A`, so the new ones go underneath.": (
+            lambda A: np.hstack([np.maximum(A, 0), np.maximum(-A, 0)])
+        ),
+    },
+)
+def split_signs(A):
+    """The codes for the doubled dictionary [D, -D], from the codes A for D: (2 * atoms, N)."""
+    return np.vstack([np.maximum(A, 0), np.maximum(-A, 0)])
+
+
+@exercise(
+    cases=lambda: [(np.array([[0, 1, 1], [2, 0, 1]]), np.array([[5.0, 1, 2], [7, 3, 6]]), 3)],
+    hints=["`target[source == value]` are the pixels that have one value.", "A loop is fine."],
+    mistakes={
+        "Those are sums. Divide each by its number of pixels.": (
+            lambda source, target, levels: np.bincount(source.ravel(), target.ravel())
+        ),
+    },
+)
+def lookup_table(source, target, levels):
+    """For each source value, the mean of the target over the pixels that have it: (levels,)."""
+    return np.array([target[source == value].mean() for value in range(levels)])
+
+
+EXPECTED = 1 + 9 * RANDOM.random((25, 6))
+COUNTS = RANDOM.poisson(np.hstack([EXPECTED[:, :3], EXPECTED[::-1, 3:]]))
+
+
+@exercise(
+    cases=lambda: [(COUNTS, EXPECTED)],
+    hints=[
+        "The second story expects `K.mean(axis=0)` photons at every pixel of a patch.",
+        "Sum `K * np.log(F) - F` over `axis=0` for each story, and subtract.",
+    ],
+    mistakes={
+        "That is the first story alone. Subtract the second.": (
+            lambda K, F: np.sum(K * np.log(F) - F, axis=0)
+        ),
+        "The term $-f$ is missing: without it, a brighter prediction would always win.": (
+            lambda K, F: np.sum(K * np.log(F / K.mean(axis=0)), axis=0)
+        ),
+    },
+)
+def poisson_log_odds(K, F):
+    """For each column of counts K and of positive predictions F, both (d, N), the log odds: (N,)."""
+    mean = np.maximum(K.mean(axis=0), 1e-12)  # a patch may have no photons at all
+    return np.sum(K * np.log(F) - F, axis=0) - np.sum(K * np.log(mean) - mean, axis=0)
