@@ -1,5 +1,6 @@
 """A progress bar that appears only once work has proved to be long."""
 
+import threading
 import time
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
@@ -7,6 +8,7 @@ from typing import TypeVar
 Item = TypeVar("Item")
 
 PATIENCE_SECONDS = 1.5
+_showing = threading.Lock()  # one bar at a time, so that inner loops do not flicker beneath it
 
 
 def progress(items: Iterable[Item], total: int, label: str | None) -> Iterator[Item]:
@@ -15,9 +17,13 @@ def progress(items: Iterable[Item], total: int, label: str | None) -> Iterator[I
     deadline = time.monotonic() + PATIENCE_SECONDS
     for done, item in enumerate(remaining, start=1):
         yield item
-        if label and done < total and time.monotonic() > deadline:
-            # Made this late because in a notebook a bar costs more than a short solve.
-            from tqdm.auto import tqdm
+        is_long = label and done < total and time.monotonic() > deadline
+        if is_long and _showing.acquire(blocking=False):
+            try:
+                # Made this late because in a notebook a bar costs more than a short solve.
+                from tqdm.auto import tqdm
 
-            yield from tqdm(remaining, desc=label, total=total, initial=done, leave=False)
+                yield from tqdm(remaining, desc=label, total=total, initial=done, leave=False)
+            finally:
+                _showing.release()
             return
