@@ -3,6 +3,15 @@
 from dlkit.core.iterate import ConvergenceWarning, take
 from dlkit.images import datasets
 from dlkit.images.patches import assemble_patches, extract_patches
+from dlkit.inverse.adjoint import adam_steps, descent_steps, lbfgs_steps
+from dlkit.inverse.baselines import tikhonov, tune_tikhonov
+from dlkit.inverse.features import feature_atoms
+from dlkit.inverse.forward import irls_steps, newton_steps, reconstruct
+from dlkit.inverse.operators import Average, Blur, Mask, observe
+from dlkit.inverse.problem import noiseless_problem, noisy_problem
+from dlkit.inverse.risk import loss_reduction, psnr
+from dlkit.inverse.sqp import sqp_steps
+from dlkit.inverse.training import train_dictionary
 from dlkit.multimodal.coupled import learn_coupled
 from dlkit.sparse.atoms import dct_atoms, random_atoms
 from dlkit.sparse.coding import active_set_steps, encode, omp
@@ -12,24 +21,43 @@ from dlkit.sparse.objective import duality_gap, lasso_objective
 from dlkit.sparse.update import update_atoms
 
 __all__ = [
+    "Average",
+    "Blur",
     "ConvergenceWarning",
+    "Mask",
     "active_set_steps",
+    "adam_steps",
     "assemble_patches",
     "datasets",
     "dct_atoms",
+    "descent_steps",
     "duality_gap",
     "encode",
     "extract_patches",
+    "feature_atoms",
+    "irls_steps",
     "ista",
     "ista_steps",
     "lasso_objective",
+    "lbfgs_steps",
     "learn",
     "learn_coupled",
     "learn_steps",
     "lipschitz",
+    "loss_reduction",
+    "newton_steps",
+    "noiseless_problem",
+    "noisy_problem",
+    "observe",
     "omp",
+    "psnr",
     "random_atoms",
+    "reconstruct",
     "soft_threshold",
+    "sqp_steps",
     "take",
+    "tikhonov",
+    "train_dictionary",
+    "tune_tikhonov",
     "update_atoms",
 ]

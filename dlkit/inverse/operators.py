@@ -1,0 +1,169 @@
+"""Forward operators J, which turn an image into data."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import ndimage, sparse
+
+from dlkit.core import checks
+from dlkit.core.arrays import Array, Seed
+
+Shape = tuple[int, ...]
+
+
+class Operator(ABC):
+    """A linear map from an image, or from each image of a stack, to its data."""
+
+    data_ndim: ClassVar[int] = 2  # axes of one image's data
+    narrow: ClassVar[bool] = True  # whether few data depend on each pixel
+
+    def __call__(self, image: ArrayLike) -> Array:
+        """J m."""
+        image = checks.float_array("image", image, 2, 3)
+        self.data_shape(image.shape[-2:])
+        return self.forward(image)
+
+    @abstractmethod
+    def forward(self, image: Array) -> Array:
+        """J m, without checks."""
+
+    @abstractmethod
+    def adjoint(self, data: Array, shape: Shape) -> Array:
+        """J' d, for images of `shape` (rows, columns)."""
+
+    @abstractmethod
+    def matrix(self, shape: Shape) -> sparse.csr_array:
+        """J as a matrix, for an image of `shape` flattened row by row."""
+
+    @abstractmethod
+    def data_shape(self, shape: Shape) -> Shape:
+        """The shape of one image's data; a ValueError if J does not take images of `shape`."""
+
+    @abstractmethod
+    def image_shape(self, data_shape: Shape) -> Shape:
+        """The largest image that gives data of `data_shape`."""
+
+
+class Separable(Operator):
+    """An operator that does the same thing down the columns and then along the rows."""
+
+    @abstractmethod
+    def along(self, length: int) -> sparse.csr_array:
+        """The matrix that acts on one row or column of `length` pixels."""
+
+    def forward(self, image: Array) -> Array:
+        return _both_ways(image, *_sides(self, image.shape[-2:], transposed=False))
+
+    def adjoint(self, data: Array, shape: Shape) -> Array:
+        return _both_ways(data, *_sides(self, tuple(shape), transposed=True))
+
+    def matrix(self, shape: Shape) -> sparse.csr_array:
+        return sparse.kron(self.along(shape[0]), self.along(shape[1]), format="csr")
+
+    def data_shape(self, shape: Shape) -> Shape:
+        return tuple(side.shape[0] for side in _sides(self, tuple(shape), transposed=False))
+
+
+@dataclass(frozen=True)
+class Average(Separable):
+    """The mean of each `factor` x `factor` block. Blocks at the far edges may be smaller."""
+
+    factor: int
+
+    def __post_init__(self) -> None:
+        checks.count("factor", self.factor)
+
+    def along(self, length: int) -> sparse.csr_array:
+        pixels = np.arange(length)
+        blocks = pixels // self.factor
+        return sparse.csr_array((1 / np.bincount(blocks)[blocks], (blocks, pixels)))
+
+    def image_shape(self, data_shape: Shape) -> Shape:
+        return tuple(self.factor * side for side in data_shape)
+
+
+@dataclass(frozen=True)
+class Blur(Separable):
+    """A Gaussian point spread function of standard deviation `width` pixels, mirrored at edges."""
+
+    width: float
+    narrow = False
+
+    def __post_init__(self) -> None:
+        checks.number("width", self.width)
+
+    def along(self, length: int) -> sparse.csr_array:
+        return sparse.csr_array(ndimage.gaussian_filter1d(np.eye(length), self.width, axis=0))
+
+    def image_shape(self, data_shape: Shape) -> Shape:
+        return data_shape
+
+
+class Mask(Operator):
+    """The pixels where `observed` is True, as a vector. The adjoint puts them back among zeros."""
+
+    data_ndim = 1
+
+    def __init__(self, observed: ArrayLike) -> None:
+        self.observed = checks.real_array("observed", observed, 2).copy()
+        if self.observed.dtype != bool:
+            raise ValueError(f"observed must be boolean, not {self.observed.dtype}")
+        if not self.observed.any():
+            raise ValueError("observed is False everywhere, so there would be no data")
+
+    def forward(self, image: Array) -> Array:
+        return image[..., self.observed]
+
+    def adjoint(self, data: Array, shape: Shape) -> Array:
+        image = np.zeros((*data.shape[:-1], *shape))
+        image[..., self.observed] = data
+        return image
+
+    def matrix(self, shape: Shape) -> sparse.csr_array:
+        return sparse.eye_array(self.observed.size, format="csr")[np.flatnonzero(self.observed)]
+
+    def data_shape(self, shape: Shape) -> Shape:
+        if tuple(shape) != self.observed.shape:
+            raise ValueError(f"image has shape {shape}, but the mask is for {self.observed.shape}")
+        return (int(self.observed.sum()),)
+
+    def image_shape(self, data_shape: Shape) -> Shape:
+        return self.observed.shape
+
+
+def observe(J: Operator, image: ArrayLike, noise: float, seed: Seed = 0) -> Array:
+    """The data d = J m + eta, where eta is white Gaussian noise of standard deviation `noise`."""
+    noise, clean = checks.number("noise", noise, zero_allowed=True), J(image)
+    return clean + noise * checks.generator(seed).standard_normal(clean.shape)
+
+
+def checked_data(J: Operator, data: ArrayLike, shape: Shape | None) -> tuple[Array, Shape]:
+    """A copy of `data` and the shape of its image, once it is clear that J fits both."""
+    if not isinstance(J, Operator):
+        raise ValueError(f"J must be an operator such as Average, Blur or Mask, not {J!r}")
+    data = checks.float_array("data", data, J.data_ndim, J.data_ndim + 1).copy()
+    found = data.shape[-J.data_ndim :]
+    shape = J.image_shape(found) if shape is None else checks.pair("shape", shape)
+    if J.data_shape(shape) != found:
+        raise ValueError(
+            f"data has shape {found}, but J turns an image of shape {shape} "
+            f"into data of shape {J.data_shape(shape)}"
+        )
+    return data, shape
+
+
+@lru_cache(maxsize=64)
+def _sides(J: Separable, shape: Shape, transposed: bool) -> list[sparse.csr_array]:
+    return [J.along(length).T.tocsr() if transposed else J.along(length) for length in shape]
+
+
+def _both_ways(images: Array, down: sparse.csr_array, across: sparse.csr_array) -> Array:
+    for side, axis in ((across, -1), (down, -2)):
+        lines = images.swapaxes(0, axis)
+        product = side @ lines.reshape(len(lines), -1)
+        images = product.reshape(-1, *lines.shape[1:]).swapaxes(0, axis)
+    return images
