@@ -19,7 +19,6 @@ class Operator(ABC):
     """A linear map from an image, or from each image of a stack, to its data."""
 
     data_ndim: ClassVar[int] = 2  # axes of one image's data
-    narrow: ClassVar[bool] = True  # whether few data depend on each pixel
 
     def __call__(self, image: ArrayLike) -> Array:
         """J m."""
@@ -91,7 +90,6 @@ class Blur(Separable):
     """A Gaussian point spread function of standard deviation `width` pixels, mirrored at edges."""
 
     width: float
-    narrow = False
 
     def __post_init__(self) -> None:
         checks.number("width", self.width)

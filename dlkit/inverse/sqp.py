@@ -140,7 +140,7 @@ def sqp_steps(
     *,
     strategy: int = 2,
     exact: bool = True,
-    damping: float = 1e-2,
+    damping: float = 1.0,
     iterations: int = 10,
 ) -> Iterator[DesignState]:
     """Reduced SQP on unit atoms: the start, then each iterate, until no step helps.

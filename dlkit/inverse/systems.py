@@ -5,13 +5,14 @@ from functools import lru_cache, partial
 import numpy as np
 
 from dlkit.core.arrays import Array
-from dlkit.inverse.band import BandSystem, band_plan
+from dlkit.inverse.band import BandSystem
 from dlkit.inverse.krylov import solve_positive
 from dlkit.inverse.layout import Layout
 from dlkit.inverse.operators import Operator
 from dlkit.inverse.problem import Point, Problem, hessian_times
 
 WIDEST_BAND = 300
+MOST_BAND_BYTES = 2**30
 
 
 class MatrixFreeSystem:
@@ -42,20 +43,35 @@ def newton_system(point: Point, w: Array) -> BandSystem | MatrixFreeSystem:
     """H at `point` with weights `w`, ready to solve with."""
     problem = point.problem
     if problem.solver == "auto" and not problem.noiseless:
-        banded = problem.J.narrow and band_plan(problem).width <= WIDEST_BAND
+        banded = _band_is_better(problem.J, problem.layout, problem.beta > 0)
     else:
         banded = problem.solver != "cg"
     return BandSystem(point, w) if banded else MatrixFreeSystem(point, w)
 
 
 @lru_cache(maxsize=8)
+def _band_is_better(J: Operator, layout: Layout, seams: bool) -> bool:
+    """The band is about as wide as the rows that touch one strip of patches across the image."""
+    grid = layout.grid
+    strip = np.zeros((len(grid.tops), len(grid.lefts)))
+    (strip if len(grid.lefts) <= len(grid.tops) else strip.T)[max(strip.shape) // 2] = 1
+    data = J.forward(layout.average(np.tile(strip.ravel(), (grid.pixels, 1))))
+    width = np.count_nonzero(data) + seams * min(strip.shape) * sum(grid.size)
+    if grid.count * grid.pixels < 2 * layout.S.shape[0]:
+        return width <= WIDEST_BAND
+    # Patches that overlap are far from being alone, so conjugate gradients is the last resort.
+    return 8 * width * (data.size + seams * layout.G.shape[0]) <= MOST_BAND_BYTES
+
+
+@lru_cache(maxsize=8)
 def _patch_root(J: Operator, layout: Layout, beta: float) -> Array:
-    """L of few columns such that L L' is close to S'M S on the middle patch: (pixels, rank)."""
+    """L of few columns such that L L' is close to S'M S on a typical patch: (pixels, rank)."""
     grid = layout.grid
     problem = Problem(J, np.zeros(J.data_shape(layout.shape)), layout, 1.0, 1.0, beta)
-    middle = len(grid.tops) // 2 * len(grid.lefts) + len(grid.lefts) // 2
-    S = layout.S[:, middle * grid.pixels : (middle + 1) * grid.pixels].T.tocsr()
-    block = [S @ problem.M(row.toarray().reshape(layout.shape)).ravel() for row in S]
+    probed = np.zeros((len(grid.tops), len(grid.lefts)))
+    probed[len(grid.tops) // 2 % 4 :: 4, len(grid.lefts) // 2 % 4 :: 4] = 1  # well apart
+    probes = (layout.average(np.outer(pixel, probed)) for pixel in np.eye(grid.pixels))
+    block = [layout.spread(problem.M(probe)) @ probed.ravel() / probed.sum() for probe in probes]
     values, vectors = np.linalg.eigh(block)
     kept = values >= 1e-3 * values[-1]
     return vectors[:, kept] * np.sqrt(values[kept])
