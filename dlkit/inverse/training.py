@@ -32,6 +32,7 @@ class Training(Drawable):
     view = "inverse.training"
 
     atoms: Array
+    patch: tuple[int, int]  # an atom's rows and columns
     history: Array
     converged: bool
 
@@ -68,4 +69,5 @@ def train_dictionary(
 
     done = stationary if rtol or atol else None
     run = drive(states, steps + 1, "train_dictionary", lambda state: state.loss, done)
-    return Training(run.state.D, run.history, converged=done is not None and run.converged)
+    converged = done is not None and run.converged
+    return Training(run.state.D, problem.layout.grid.size, run.history, converged)
