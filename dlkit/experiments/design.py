@@ -19,7 +19,7 @@ from dlkit.inverse.matrices import kkt_matrix
 from dlkit.inverse.operators import Average, Blur
 
 STEPS = 40  # as in the paper's Figure 3
-STARTS = ("DCT", "feature", "random")
+LONGER = 3  # times as many steps for Adam, on many images or from random atoms
 
 # The paper's training and validation loss reductions, in %.
 PAPER = {
@@ -80,14 +80,15 @@ def d_figure_6(*, size: int = 256, tiles: int = 15, steps: int = STEPS) -> Trial
 
 
 def d_table_1(
-    *, size: int = 24, examples: int = 200, steps: int = STEPS, starts: Sequence[str] = STARTS[:2]
+    *,
+    size: int = 24,
+    examples: int = 200,
+    steps: int = STEPS,
+    starts: Sequence[str] = ("DCT", "feature"),
 ) -> list[Trial]:
-    """Overlapping patches: both SQPs on the paper's two images, and Adam on many `examples`.
-
-    Adam's steps are much cheaper, and it takes three times as many.
-    """
+    """Overlapping patches: both SQPs on the paper's two images, and Adam on many `examples`."""
     few, many = feature_study(2, size), feature_study(examples, size)
-    runs = [(few, PAPER_SQP, steps), (few, SQP, steps), (many, ADAM, 3 * steps)]
+    runs = [(few, PAPER_SQP, steps), (few, SQP, steps), (many, ADAM, LONGER * steps)]
     return [_row(study, start, solver, count) for start in starts for study, solver, count in runs]
 
 
@@ -99,12 +100,12 @@ def d_table_2(
     text = halves_study("text", scenes.handwriting(), size)
     cat = halves_study("cat", scenes.cat(), size)
     rows = {
-        "text art": [(replace(art, patch=scenes.CHARACTER, n_atoms=154), "DCT", ADAM)],
-        "text": [(replace(text, patch=(4, 4), n_atoms=120), "DCT", PAPER_SQP)],
-        "cat": [(cat, start, PAPER_SQP) for start in STARTS],
+        "text art": [(replace(art, patch=scenes.CHARACTER, n_atoms=154), "DCT", ADAM, steps)],
+        "text": [(replace(text, patch=(4, 4), n_atoms=120), "DCT", PAPER_SQP, steps)],
+        "cat": _three_starts(cat, steps),
     }
     names = [checks.choice("images", name, rows) for name in images]
-    return [_row(*row, steps) for name in names for row in rows[name]]
+    return [_row(*row) for name in names for row in rows[name]]
 
 
 def d_table_3(
@@ -112,8 +113,8 @@ def d_table_3(
 ) -> list[Trial]:
     """Train on tiles of one MRI slice and validate on whole slices: 4x4 means, then blur."""
     averaged, blurred = mri_study(size, tiles, slices), blurred_study(size, tiles, slices)
-    rows = [(averaged, start, PAPER_SQP) for start in STARTS] + [(blurred, "feature", LBFGS)]
-    return [_row(*row, steps) for row in rows]
+    rows = [*_three_starts(averaged, steps), (blurred, "feature", LBFGS, steps)]
+    return [_row(*row) for row in rows]
 
 
 def d_table_4(
@@ -147,6 +148,12 @@ def mri_study(size: int = 256, tiles: int = 15, slices: int = 17) -> Study:
 def blurred_study(size: int = 256, tiles: int = 15, slices: int = 17) -> Study:
     """Section 5.5: MRI through a Gaussian point spread function, whose width the paper omits."""
     return replace(mri_study(size, tiles, slices), name="blurred MRI", J=Blur(2.0))
+
+
+def _three_starts(study: Study, steps: int) -> list[tuple[Study, str, str, int]]:
+    """From random atoms there is far to go, and the paper's SQP goes too slowly."""
+    by_sqp = [(study, start, PAPER_SQP, steps) for start in ("DCT", "feature")]
+    return [*by_sqp, (study, "random", ADAM, LONGER * steps)]
 
 
 def _row(study: Study, start: str, solver: str, steps: int) -> Trial:

@@ -17,12 +17,10 @@ TRAINING_SLICE = 4
 
 
 def feature_images(count: int, size: int = 24, seed: Seed = 0) -> Array:
-    """One random feature atom on every 4x4 patch, averaged and stretched: (count, size, size)."""
+    """One random 0/1 feature atom on every 4x4 patch, averaged: (count, size, size)."""
     layout, atoms = patch_layout((size, size), 4, stride=1), feature_atoms(4, 32)
     drawn = checks.generator(seed).integers(32, size=(count, layout.grid.count))
-    images = layout.average(atoms.T[drawn].mT)
-    images -= images.min(axis=(1, 2), keepdims=True)
-    return images / images.max(axis=(1, 2), keepdims=True)
+    return layout.average(np.sign(atoms).T[drawn].mT)
 
 
 def cat() -> Array:

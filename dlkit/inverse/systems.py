@@ -56,7 +56,7 @@ def _band_is_better(J: Operator, layout: Layout, seams: bool) -> bool:
     strip = np.zeros((len(grid.tops), len(grid.lefts)))
     (strip if len(grid.lefts) <= len(grid.tops) else strip.T)[max(strip.shape) // 2] = 1
     data = J.forward(layout.average(np.tile(strip.ravel(), (grid.pixels, 1))))
-    width = np.count_nonzero(data) + seams * min(strip.shape) * sum(grid.size)
+    width = int(np.count_nonzero(data)) + seams * min(strip.shape) * sum(grid.size)
     if grid.count * grid.pixels < 2 * layout.S.shape[0]:
         return width <= WIDEST_BAND
     # Patches that overlap are far from being alone, so conjugate gradients is the last resort.
