@@ -1,0 +1,405 @@
+# %% [markdown]
+# # 13 · What changes when the data is exact?
+#
+# **Design without noise** · 45 minutes · needs [12 Reduced SQP](12-reduced-sqp.py) · next: [14 Design on real images](14-design-on-real-images.py)
+#
+# By the end you can
+#
+# 1. pose the design problem with two constraints, and derive its five conditions;
+# 2. recognise lesson 12's three blocks inside the five;
+# 3. explain why elimination beats MINRES here, and when an exact fit goes wrong.
+
+# %%
+import numpy as np
+from scipy.sparse.linalg import minres
+
+import dlkit as dl
+from dlkit import teach
+from dlkit.experiments import design
+from dlkit.inverse import matrices, sqp
+from dlkit.inverse.derivatives import lagrangian_derivatives, linearise, noiseless_derivatives
+from dlkit.inverse.problem import Point
+from dlkit.inverse.risk import loss
+from dlkit.teach import Picture, Plot, check, slider
+from dlkit.teach.views import inverse as views
+
+brain = design.mri_study(size=96, slices=1).validate[0]
+J = dl.Average(4)
+
+# %% tags=["figure"]
+# Figure: an exact fit that is still wrong
+exact_fit = dl.reconstruct(dl.noiseless_problem(J, J(brain), (4, 8), eps=1e-3, beta=4), dl.dct_atoms((4, 8), 128)).image
+teach.show(
+    Picture(brain, "Part of an MRI slice", limits=(0, 0.6)),
+    Picture(exact_fit, "From its exact 4 × 4 means", limits=(0, 0.6)),
+    teach.signed(exact_fit - brain, "The error", 0.2, bar=None),
+    teach.signed(J(exact_fit - brain), "The error's 4 × 4 means", 0.2),
+)
+
+# %% [markdown]
+# There is no noise here, and the recovered image reproduces the data exactly: the last panel is blank. Yet the error is far from zero. All of it lies in the null space of $J$, where only the dictionary has a say. So this is dictionary design in its
+# purest form. There is nothing to clean up, and everything to guess.
+#
+# ## Two constraints
+#
+# With noise, "the codes solve the forward problem" was one equation, $g = 0$. Without noise, the forward problem is itself constrained: minimise $\sum t$, where $t = \sqrt{u^2 + \epsilon}$, subject to $Au = d$. Lesson 10 solved it with a
+# Lagrange multiplier $\xi$ and found two equations, (D9). Both become constraints of the design problem:
+#
+# $$\min_{u,\, \xi,\, D} \;\tfrac12\|\Phi u - m\|_2^2 \quad \text{subject to} \quad \begin{cases} c_1 = u/t + A^\top\xi = 0 \\ c_2 = Au - d = 0 . \end{cases} \tag{D §4.3a}$$
+#
+# | symbol | meaning | shape | in code |
+# |---|---|---|---|
+# | $m$, $d$ | all the training images, and their data $Jm$ | pixels, data | `m`, `d` |
+# | $u$ | all their codes | codes | `u` |
+# | $A = J\Phi$ | from codes to data; it depends on $D$ | data × codes | `A` |
+# | $\xi$ | the forward problem's multipliers | data | `xi` |
+# | $c_1$ | zero if $\sum t$ is least, among codes with the same $Au$ | codes | `c1` |
+# | $c_2$ | zero if the codes fit the data | data | `c2` |
+#
+# Notice that $\xi$ has changed jobs. It was a multiplier, and is now an ordinary unknown. Notice too that $\alpha$ has gone, since there is no misfit to trade against.
+#
+# For a small case, let the camera record only the first of two pixels. It sees the atoms $(0.6, 0.8)$ and $(0.8, 0.6)$ as $A = (0.6,\, 0.8)$. Take $d = 1.82$ and $\epsilon = 1.44$, and try $u = (0.9, 1.6)$ with $\xi = -1$. Then $t = (1.5, 2)$, so
+# $u/t = (0.6, 0.8)$ and $c_1 = 0$. Also $Au = 0.54 + 1.28 = 1.82$, so $c_2 = 0$.
+#
+# ### Exercise 1: the two constraints
+
+
+# %% tags=["exercise"]
+def noiseless_constraints(A, d, u, xi, eps):
+    """The pair (c1, c2). A is (data, codes), u is (codes,), and d and xi are (data,)."""
+    ...  # your code goes here
+
+
+check(noiseless_constraints)
+
+# %% [markdown]
+# For any given $\xi$ we can solve $c_1 = 0$ entry by entry. Write $v = -A^\top\xi$ for the slopes that it asks for. Squaring $u = vt$ gives $u^2 = v^2(u^2 + \epsilon)$, and so $u = v\sqrt{\epsilon/(1 - v^2)}$.
+
+# %%
+A_toy = np.array([0.6, 0.8])
+
+
+def codes_for(xi, eps):
+    v = -A_toy * xi
+    return v * np.sqrt(eps / (1 - v**2))
+
+
+# %% [markdown]
+# **Predict.** As $\xi$ moves, $c_1 = 0$ traces a curve of codes, while $c_2 = 0$ is a straight line. Where will they cross when $\epsilon$ is small?
+
+# %% tags=["figure"]
+# Figure: the two constraints of the small case
+curve_xis = -1.25 * np.sin(np.linspace(0, 1.56, 200))
+
+
+@slider(xi=np.linspace(-1.24, 0, 32), eps=[0.01, 0.04, 0.16, 0.64, 1.44])
+def crossing(xi=-0.6, eps=1.44):
+    u, curve = codes_for(xi, eps), codes_for(curve_xis[:, None], eps)
+    return [
+        Plot("u = ({:.2f}, {:.2f})".format(*u + 0.0), teach.line(*curve.T, "c₁ = 0"),
+             teach.line([0, 1.82 / 0.6], [1.82 / 0.8, 0], "c₂ = 0", "orange"), teach.points(*u),
+             x="u₁", y="u₂", xlim=(-0.15, 3.2), ylim=(-0.15, 3.2), equal=True),
+        Plot(f"c₂ = {round(A_toy @ u - 1.82, 2) + 0.0:.2f}", teach.line(curve_xis, curve @ A_toy, "A u"),
+             teach.rule(y=1.82, label="d", colour="orange", style="-"), teach.points(xi, A_toy @ u),
+             x="ξ", y="data", xlim=(-1.3, 0.05), ylim=(-0.15, 4)),
+    ]
+
+
+# %% [markdown]
+# The first constraint leaves one number free, and the second fixes it; with $\epsilon = 1.44$ they cross at our $\xi = -1$. For small $\epsilon$ the curve hugs the upright axis, so the crossing is a nearly sparse code. Either way, given $D$, the two constraints
+# determine $u$ and $\xi$, just as $g = 0$ determined $u$.
+#
+# ## Five conditions
+#
+# Each constraint needs its own multipliers: $p$ for $c_1$, and $s$ for $c_2$ (this $s$ is not the number of examples). With the error $e = \Phi u - m$, the Lagrangian is
+#
+# $$\mathcal{L} = \tfrac12\|e\|_2^2 + p^\top c_1 + s^\top c_2 .$$
+#
+# To differentiate it, we need to know how its three ingredients change with each unknown.
+#
+# | derivative of | by $u$ | by $D$ | by $\xi$ |
+# |---|---|---|---|
+# | $e$ | $\Phi$ | $U$ | 0 |
+# | $c_1$ | $W$ | $Z$ | $A^\top$ |
+# | $c_2$ | $A$ | $JU$ | 0 |
+#
+# Only two of these are new. $W = \operatorname{diag}(\epsilon/t^3)$ is the derivative of $u/t$. $Z$ is the derivative of $A^\top\xi = \Phi^\top(J^\top\xi)$ by $D$, which is lesson 11's $T(y)$ for the image $y = J^\top\xi$.
+# (A seam penalty adds a term to $c_1$, to $W$ and to $Z$, and changes nothing else.)
+#
+# Now go down a column, transpose each entry, and multiply by $e$, $p$ and $s$ in turn. That gives the derivatives by $u$, $D$ and $\xi$. Those by $p$ and $s$ are the constraints themselves:
+#
+# $$\begin{aligned} \mathcal{L}_u &= \Phi^\top e + Wp + A^\top s = 0 \\ \mathcal{L}_D &= U^\top e + Z^\top p + U^\top J^\top s = 0 \\ \mathcal{L}_p &= u/t + A^\top\xi = 0 \\ \mathcal{L}_s &= Au - d = 0 \\ \mathcal{L}_\xi &= Ap = 0 . \end{aligned} \tag{D §4.3b}$$
+#
+# The library's `noiseless_derivatives(point, m, p, s)` returns all five. Solving the forward problem settles the third and fourth. The first and fifth are then a linear system for $p$ and $s$. With those four at zero, $\mathcal{L}_D$ is the gradient of the loss, as in lesson 11.
+#
+# ### Exercise 2: the multipliers
+#
+# Write the first and fifth conditions as one system, with `np.block`.
+
+
+# %% tags=["exercise"]
+def noiseless_multipliers(Phi, W, A, e):
+    """The pair (p, s) that makes L_u and L_xi zero. Phi, W and A are matrices; e is (pixels,)."""
+    ...  # your code goes here
+
+
+check(noiseless_multipliers)
+
+# %% [markdown]
+# ### Two slips in the paper
+#
+# As far as our copy can be read, the paper lists only the first three conditions, and prints the third as $u/t = 0$, without $A^\top\xi$. That would make every code zero. Its matrix, which we meet next, has all five rows.
+#
+# Do the omissions matter? Take two 8 × 8 images, seen through 2 × 2 means, and solve the forward problem. We test both forms of the third condition. Then we measure the slope of the loss along a random change of $D$, by solving again on either side, and compare it with what
+# $\mathcal{L}_D$ predicts, with the fifth condition and without it.
+
+# %%
+m = design.feature_study(examples=2, size=8).train
+problem = dl.noiseless_problem(dl.Average(2), dl.Average(2)(m), 4, eps=0.01)
+D = dl.random_atoms(16, 20)
+
+
+def solve(D):
+    return dl.reconstruct(problem, D, tolerance=1e-10).point
+
+
+point = solve(D)
+jac = linearise(point)
+p, s = jac.split(-jac.g_u_solve(jac.Phi_T(point.x - m)))  # exercise 2, by the library
+conditions = noiseless_derivatives(point, m, p, s)
+print(f"third condition, largest entry: {np.abs(conditions[2]).max():.0e} in full, {np.abs(point.u / point.t).max():.2f} as printed")
+
+turn = np.random.default_rng(0).normal(size=D.shape)
+p_alone = -point.Phi_T(point.x - m) * point.t**3 / problem.eps  # with s = 0, this too makes L_u zero
+slopes = {
+    "measured": (loss(solve(D + 1e-6 * turn).x, m) - loss(solve(D - 1e-6 * turn).x, m)) / 2e-6,
+    "predicted with A p = 0": np.sum(conditions[1] * turn),
+    "predicted without it": np.sum(noiseless_derivatives(point, m, p_alone, 0 * s)[1] * turn),
+}
+for name, slope in slopes.items():
+    print(f"slope {name}: {slope:.4f}")
+
+# %% [markdown]
+# The printed third condition fails at the very solution that it should describe. And without the fifth, nothing pins down the multipliers, so $\mathcal{L}_D$ is not the gradient.
+#
+# ## Five blocks
+#
+# We linearise as in lesson 12: hold the matrices fixed, drop the mixed terms $\Phi^\top U$ and $U^\top\Phi$, and add a damping $\mu$, which the paper lacks. Each condition gives a row, and each unknown a column. Row four, for instance, says that
+# $c_2$ changes by $A\,\delta u + JU\delta D$, and that this should cancel $\mathcal{L}_s = c_2$.
+#
+# $$\begin{pmatrix} \Phi^\top\Phi & 0 & W & A^\top & 0 \\ 0 & U^\top U + \mu I & Z^\top & U^\top J^\top & 0 \\ W & Z & 0 & 0 & A^\top \\ A & JU & 0 & 0 & 0 \\ 0 & 0 & A & 0 & 0 \end{pmatrix} \begin{pmatrix} \delta u \\ \delta D \\ \delta p \\ \delta s \\ \delta\xi \end{pmatrix} = - \begin{pmatrix} \mathcal{L}_u \\ \mathcal{L}_D \\ \mathcal{L}_p \\ \mathcal{L}_s \\ \mathcal{L}_\xi \end{pmatrix} \tag{D §4.4}$$
+
+# %%
+teach.source(matrices.noiseless_kkt_blocks)
+
+# %% [markdown]
+# A column of this matrix is a forecast: nudge that unknown, and the five conditions should change by so much. We can measure the real changes and compare, with $\mu = 0$.
+
+# %%
+blocks = matrices.noiseless_kkt_blocks(jac)
+unknowns = {"u": point.u, "D": D, "p": p, "s": s, "ξ": point.xi}
+
+
+def changes(name, nudge):
+    """The lengths of the five measured changes, and of the five forecasts."""
+    step = nudge * np.random.default_rng(1).normal(size=unknowns[name].shape)
+    u, atoms, p, s, xi = (value + step if key == name else value for key, value in unknowns.items())
+    after = noiseless_derivatives(Point(problem, atoms, u, xi), m, p, s)
+    measured = [np.linalg.norm(new - old) for new, old in zip(after, conditions, strict=True)]
+    flat = step.mT.ravel() if name in "up" else step.ravel()  # codes are listed patch by patch
+    column = [row[list(unknowns).index(name)] for row in blocks]
+    return measured, [0 if block is None else np.linalg.norm(block @ flat) for block in column]
+
+
+# %% [markdown]
+# **Predict.** Which conditions will feel a nudge to $s$? Will any condition move although its block is zero?
+
+# %% tags=["figure"]
+# Figure: each column of the five-block matrix against measurement
+symbols = np.array([["ΦᵀΦ", "0", "W", "Aᵀ", "0"], ["0", "UᵀU", "Zᵀ", "UᵀJᵀ", "0"], ["W", "Z", "0", "0", "Aᵀ"],
+                    ["A", "JU", "0", "0", "0"], ["0", "0", "A", "0", "0"]])
+
+
+def write_symbols(ax):
+    for (row, column), symbol in np.ndenumerate(symbols):
+        ax.text(column, row, symbol, ha="center", va="center", fontsize=12)
+
+
+@slider(unknown=list(unknowns), nudge=np.geomspace(1e-4, 1, 9))
+def columns(unknown="s", nudge=1e-3):
+    measured, forecast = (np.where(np.array(sizes) > 1e-9, sizes, np.nan) for sizes in changes(unknown, nudge))
+    chosen = np.array(list(unknowns)) == unknown
+    return [
+        Picture(np.tile(0.3 * chosen, (5, 1)), f"The column of δ{unknown}", write_symbols, colours="Oranges"),
+        Plot("No marker means no change",
+             teach.points(list(unknowns), forecast, "forecast", "orange", "s", 13), teach.points(list(unknowns), measured, "measured", "blue"),
+             x="the condition: derivative of the Lagrangian by …", y="length of its change", log="y", xlim=(-0.5, 4.5), ylim=(5e-5, 1e3), width=1.7),
+    ]
+
+
+# %% [markdown]
+# The columns of $\delta p$ and $\delta s$ are exact, since the conditions are linear in the multipliers. The two constraints, rows three and four, are forecast well for any small nudge. Elsewhere some blue dots miss their squares or have none: those are the terms that we dropped.
+# For example, $Ap$ does change with $D$. As before, this alters the route, while the exact right side keeps the destination.
+#
+# ## The paper's way: MINRES
+#
+# The matrix is symmetric, but has eigenvalues of both signs, which rules out conjugate gradients. The paper uses **MINRES**. Call the system $Qz = b$. After $k$ iterations, MINRES has found the mixture $z$ of $b, Qb, \dots, Q^{k-1}b$ with the smallest
+# **residual** $\|b - Qz\|_2$. Each iteration costs only one product with $Q$.
+#
+# Our system has 704 unknowns, few enough to solve directly for comparison. Like the paper, we now put the IRLS weights $1/t$ in $W$.
+
+# %%
+jac_irls = linearise(point, exact=False)
+L = lagrangian_derivatives(point, m, jac.join(p, s))  # the five conditions again
+b = -matrices.kkt_vector(jac_irls, L)
+of_D = slice(point.u.size, point.u.size + D.size)
+
+
+def watch_minres(mu):
+    """The direct solution, and MINRES's iterates with their relative residuals."""
+    Q, iterates = matrices.kkt_matrix(jac_irls, mu), []
+    minres(Q, b, rtol=0, maxiter=3000, callback=lambda z: iterates.append(z.copy()))
+    residuals = np.linalg.norm(b - np.array(iterates) @ Q.toarray(), axis=1) / np.linalg.norm(b)
+    return np.linalg.solve(Q.toarray(), b)[of_D], np.array(iterates)[:, of_D], residuals
+
+
+watched = {mu: watch_minres(mu) for mu in (0.001, 0.01, 0.1, 1)}
+
+# %% [markdown]
+# **Predict.** The pictures show $\delta D$ as a matrix, with one atom in each column. When the residual has fallen to 1% of $b$, is $\delta D$ right to 1%?
+
+# %% tags=["figure"]
+# Figure: MINRES, iteration by iteration
+errors = {mu: np.linalg.norm(steps - direct, axis=1) / np.linalg.norm(direct) for mu, (direct, steps, _) in watched.items()}
+
+
+@slider(iterations=[1, 3, 10, 30, 100, 200, 300, 500, 1000, 2000, 3000], mu=list(watched))
+def creeping(iterations=300, mu=0.01):
+    direct, steps, residuals = watched[mu]
+    k, counts, scale = min(iterations, len(steps)) - 1, np.arange(1, len(steps) + 1), np.abs(direct).max()
+    return [
+        teach.signed(direct.reshape(D.shape) / scale, "δD, solved directly", 1, bar=None, width=0.8),
+        teach.signed(steps[k].reshape(D.shape) / scale, "By MINRES, same scale", 1, bar=None, width=0.8),
+        Plot(f"Residual {100 * residuals[k]:.2f}%, error {100 * errors[mu][k]:.1f}%",
+             teach.line(counts, errors[mu], "error in δD", "orange"), teach.line(counts, residuals, "residual"), teach.rule(x=k + 1),
+             x="iteration", y="relative size", log="xy", xlim=(0.9, 3500), ylim=(1e-7, 3), width=1.4),
+    ]
+
+
+# %% [markdown]
+# The residual falls long before the error does. An error along an eigenvector with a tiny eigenvalue hardly shows in the residual, so MINRES attends to it last, and weak damping leaves many such directions in $\delta D$. **A small residual is not a small error.**
+#
+# ## A better way: five blocks are three
+#
+# Put the unknowns in the order $(\delta u, \delta\xi)$, $\delta D$, $(\delta p, \delta s)$, and the rows to match. With the new borders drawn in, the matrix is
+#
+# $$\left(\begin{array}{cc|c|cc} \Phi^\top\Phi & 0 & 0 & W & A^\top \\ 0 & 0 & 0 & A & 0 \\ \hline 0 & 0 & U^\top U + \mu I & Z^\top & U^\top J^\top \\ \hline W & A^\top & Z & 0 & 0 \\ A & 0 & JU & 0 & 0 \end{array}\right) .$$
+#
+# This is (D16). The pair $(u, \xi)$ plays the part of the codes, and $(p, s)$ that of $\lambda$. The image ignores $\xi$, so $\Phi$ just gains columns of zeros. The corner block that plays $H$ is invertible, if the rows of $A$ are independent: it is the matrix of lesson 10's noiseless step.
+#
+# ### Exercise 3: read off the three blocks
+
+
+# %% tags=["exercise"]
+def five_blocks_as_three(Phi, W, A, Z, JU):
+    """The matrices (Phi, H, g_D) to use in lesson 12's formulas, for the unknowns (u, xi)."""
+    ...  # your code goes here
+
+
+check(five_blocks_as_three)
+
+# %% [markdown]
+# So (D17) to (D19) apply as they stand, and the library trains both kinds of problem with the same code. Here is lesson 12's `reduced_step` on our system, beside MINRES after as many iterations.
+
+# %%
+direct = watched[0.01][0]
+eliminated = {n: sqp.reduced_step(jac_irls, L, 0.01, unit_atoms=False, iterations=n).D.ravel() for n in (10, 30, 100)}
+teach.Table([
+    {"iterations": n, "error in δD: MINRES": f"{errors[0.01][n - 1]:.1e}", "elimination": f"{np.linalg.norm(dD - direct) / np.linalg.norm(direct):.1e}"}
+    for n, dD in eliminated.items()
+])
+
+# %% [markdown]
+# An iteration on the reduced system costs more, since it solves twice with $H$. In return four of the five rows hold exactly, however early we stop, and all the effort goes into $\delta D$.
+#
+# ## Break it: hide the atoms from the camera
+#
+# We have just needed the rows of $A$ to be independent. In words: the atoms, as the camera sees them, must be able to make any data at all.
+#
+# Take 4 × 4 cosine atoms and 4 × 4 means. Every atom but the constant one has mean zero, so that one alone is visible. Now turn it, by an angle $\theta$, toward an invisible chequerboard. The camera sees it fade by the factor $\cos\theta$.
+#
+# **Predict.** What must its weight do to keep the fit exact? What would the noisy problem do instead?
+
+# %%
+def turned(degrees):
+    atoms, chequerboard = dl.dct_atoms(4, 16), (-1.0) ** np.indices((4, 4)).sum(axis=0).ravel() / 4
+    atoms[:, 0] = np.cos(np.radians(degrees)) * atoms[:, 0] + np.sin(np.radians(degrees)) * chequerboard
+    return atoms
+
+
+piece = brain[24:72, 24:72]
+posed = {"Exact fit": dl.noiseless_problem(J, J(piece), 4, eps=1e-3), "α = 0.01": dl.noisy_problem(J, J(piece), 4, alpha=0.01, eps=1e-3)}
+angles = [0, 10, 20, 30, 45, 60, 70, 80, 85, 88, 89]
+fits = {name: {angle: dl.take(dl.newton_steps(way, turned(angle)), 20)[-1].point.x for angle in angles} for name, way in posed.items()}
+
+
+# %% tags=["figure"]
+# Figure: the only visible atom fades
+@slider(degrees=angles)
+def fading(degrees=45):
+    curves = [
+        teach.line(angles, [loss(x, piece) for x in fits[name].values()], name, colour)
+        for name, colour in zip(fits, ["orange", "blue"], strict=True)
+    ]
+    return [
+        *(Picture(fits[name][degrees], name, limits=(0, 0.6)) for name in fits),
+        Plot("The loss", *curves, teach.rule(x=degrees), x="θ, degrees", y="loss", log="y"),
+    ]
+
+
+# %% [markdown]
+# The exact fit raises the weight by $1/\cos\theta$, and the chequerboard comes with it, without limit. The noisy problem suffers too, but in the end finds the atom too dear, and gives up with a black image. At 90° no code fits the data, and the library says so:
+
+# %%
+try:
+    dl.reconstruct(posed["Exact fit"], turned(90))
+except ValueError as error:
+    refusal = str(error)
+    print(refusal)
+
+# %% [markdown]
+# ## The paper's Table 4
+#
+# The paper trains on 15 tiles of one MRI slice, each 32 × 32, starting from the DCT. It validates on 17 whole slices. We train as it does, though by elimination and on another head. To keep the cell short, we validate on the middle 128 × 128 pixels of 5 slices;
+# `dlkit reproduce d-table-4` uses all 17. The columns are those of lesson 12's table.
+
+# %%
+table_4 = design.d_table_4(size=128, slices=5)
+views.table(table_4)
+
+# %% [markdown]
+# Training helps on every slice, but by far less than the paper's 46.9%, and it does not overtake Tikhonov. Our start may simply be better than the paper's, since we tune the seam weight $\beta$ before training. The paper reports no absolute errors, so we cannot tell.
+#
+# It also gives a "validation variance" of 67.7%, without a definition. We give the standard deviation over the slices, and the worst of them.
+#
+# ## Summary
+#
+# - Without noise, the forward problem's two conditions are both constraints, and its multiplier $\xi$ is one more unknown. That makes five conditions and five blocks.
+# - Paired up, the five are lesson 12's three, and the same elimination solves them. MINRES needs far more iterations, and its residual flatters it.
+# - An exact fit needs atoms that the camera can see.
+#
+# [Lesson 14](14-design-on-real-images.py) puts the noise back, and asks how good the results really are.
+#
+# ### Open exercise: noiseless is the limit of noisy
+#
+# The noisy condition (D10) is $A^\top(Au - d) + \alpha\, u/t = 0$. Divide it by $\alpha$ and compare it with $c_1$: what plays the part of $\xi$? Write that estimate. Then solve `problem`'s data with `dl.noisy_problem(..., alpha=alpha, eps=0.01)` and the same `D`, for ever smaller $\alpha$.
+# How fast does the image approach `point.x`, and your estimate `point.xi`? Is a separate noiseless solver needed at all?
+
+
+# %% tags=["exercise"]
+def xi_from_noisy_codes(A, d, u, alpha):
+    """The xi that makes c1 zero, when u solves the noisy problem with this alpha: (data,)."""
+    ...  # your code goes here
+
+
+check(xi_from_noisy_codes)
