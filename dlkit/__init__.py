@@ -4,12 +4,15 @@ from dlkit.core.iterate import ConvergenceWarning, take
 from dlkit.images import datasets
 from dlkit.images.patches import assemble_patches, extract_patches
 from dlkit.inverse.adjoint import adam_steps, descent_steps, lbfgs_steps
-from dlkit.inverse.baselines import tikhonov, tune_tikhonov
+from dlkit.inverse.baselines import spline, tikhonov, total_variation, tune_tikhonov
+from dlkit.inverse.design import design
 from dlkit.inverse.features import feature_atoms
 from dlkit.inverse.forward import irls_steps, newton_steps, reconstruct
+from dlkit.inverse.losses import edge_loss
 from dlkit.inverse.operators import Average, Blur, Mask, observe
 from dlkit.inverse.problem import noiseless_problem, noisy_problem
 from dlkit.inverse.risk import loss_reduction, psnr
+from dlkit.inverse.sensor import Saturation, Sensor
 from dlkit.inverse.sqp import sqp_steps
 from dlkit.inverse.training import train_dictionary
 from dlkit.multimodal.coupled import learn_coupled
@@ -25,13 +28,17 @@ __all__ = [
     "Blur",
     "ConvergenceWarning",
     "Mask",
+    "Saturation",
+    "Sensor",
     "active_set_steps",
     "adam_steps",
     "assemble_patches",
     "datasets",
     "dct_atoms",
     "descent_steps",
+    "design",
     "duality_gap",
+    "edge_loss",
     "encode",
     "extract_patches",
     "feature_atoms",
@@ -54,9 +61,11 @@ __all__ = [
     "random_atoms",
     "reconstruct",
     "soft_threshold",
+    "spline",
     "sqp_steps",
     "take",
     "tikhonov",
+    "total_variation",
     "train_dictionary",
     "tune_tikhonov",
     "update_atoms",

@@ -66,3 +66,14 @@ def middle(image: Array, rows: int, columns: int) -> Array:
     """The middle of an image or of a stack, at most `rows` by `columns`."""
     top, left = max(0, image.shape[-2] - rows) // 2, max(0, image.shape[-1] - columns) // 2
     return image[..., top : top + rows, left : left + columns]
+
+
+def rendered_text(size: int = 512, seed: Seed = 0) -> Array:
+    """A page of random words in black 20-pixel letters on white: (size, size)."""
+    random, page = checks.generator(seed), Image.new("L", (size, size), 255)
+    pen, font = ImageDraw.Draw(page), ImageFont.load_default(20)
+    letters = list("eeeeeettttaaaaooooiiinnnssshhhrrrddllcumwfgypbvk")  # about as in English
+    for top in range(0, size, 23):
+        words = ("".join(random.choice(letters, random.integers(2, 9))) for _ in range(size // 20))
+        pen.text((0, top), " ".join(words), 0, font)
+    return np.asarray(page) / 255

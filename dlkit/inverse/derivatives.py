@@ -15,7 +15,7 @@ from dlkit.inverse.band import BandSystem
 from dlkit.inverse.layout import analyse, synthesize
 from dlkit.inverse.problem import Point, exact_weights, hessian_times, irls_weights, misfit
 from dlkit.inverse.risk import loss
-from dlkit.inverse.systems import MatrixFreeSystem, newton_system
+from dlkit.inverse.systems import System, newton_system
 
 
 class Blocks(NamedTuple):
@@ -62,7 +62,7 @@ class Jacobians:
     tolerance: float  # of a matrix-free solve
 
     @cached_property
-    def system(self) -> BandSystem | MatrixFreeSystem:
+    def system(self) -> System:
         return newton_system(self.point, self.w)
 
     @property

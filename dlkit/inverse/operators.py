@@ -19,6 +19,7 @@ class Operator(ABC):
     """A linear map from an image, or from each image of a stack, to its data."""
 
     data_ndim: ClassVar[int] = 2  # axes of one image's data
+    unit: float = 1.0  # about the size of the data of an image of size one
 
     def __call__(self, image: ArrayLike) -> Array:
         """J m."""
@@ -137,6 +138,16 @@ def observe(J: Operator, image: ArrayLike, noise: float, seed: Seed = 0) -> Arra
     """The data d = J m + eta, where eta is white Gaussian noise of standard deviation `noise`."""
     noise, clean = checks.number("noise", noise, zero_allowed=True), J(image)
     return clean + noise * checks.generator(seed).standard_normal(clean.shape)
+
+
+@lru_cache(maxsize=16)
+def norm(J: Operator, shape: Shape) -> float:
+    """|J|, the most that J stretches an image of `shape`, estimated by power iteration."""
+    image = np.random.default_rng(0).random(shape)
+    for _ in range(15):
+        data = J.forward(image / (np.linalg.norm(image) or 1))
+        image = J.adjoint(data, shape)
+    return float(np.linalg.norm(data))
 
 
 def checked_data(J: Operator, data: ArrayLike, shape: Shape | None) -> tuple[Array, Shape]:

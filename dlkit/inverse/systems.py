@@ -1,6 +1,7 @@
 """Solve with H = Phi' M Phi + diag(w): by its band if that is narrow, and otherwise matrix-free."""
 
 from functools import lru_cache, partial
+from typing import Protocol
 
 import numpy as np
 
@@ -10,9 +11,14 @@ from dlkit.inverse.krylov import solve_positive
 from dlkit.inverse.layout import Layout
 from dlkit.inverse.operators import Operator
 from dlkit.inverse.problem import Point, Problem, hessian_times
+from dlkit.inverse.weighted import WeightedProblem, weighted_system
 
 WIDEST_BAND = 300
 MOST_BAND_BYTES = 2**30
+
+
+class System(Protocol):
+    def solve(self, r: Array, tolerance: float) -> Array: ...
 
 
 class MatrixFreeSystem:
@@ -39,9 +45,11 @@ class MatrixFreeSystem:
         return (r - self.A.T @ y[..., 0].mT) * self.compliance
 
 
-def newton_system(point: Point, w: Array) -> BandSystem | MatrixFreeSystem:
+def newton_system(point: Point, w: Array) -> System:
     """H at `point` with weights `w`, ready to solve with."""
     problem = point.problem
+    if isinstance(problem, WeightedProblem):
+        return weighted_system(point, w, problem.c)
     if problem.solver == "auto" and not problem.noiseless:
         banded = _band_is_better(problem.J, problem.layout, problem.beta > 0)
     else:

@@ -1,0 +1,206 @@
+"""A design problem made ready: its examples split, its estimator chosen, its baselines tuned."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from dlkit.core.arrays import Array
+from dlkit.images.patches import extract_patches
+from dlkit.inverse.baselines import best_setting, spline, tikhonov, total_variation
+from dlkit.inverse.custom import Matrix
+from dlkit.inverse.estimators import Coupled, Estimator, Patchwise, default_patch
+from dlkit.inverse.examples import AUGMENTATIONS, Example, draw, split, stack
+from dlkit.inverse.losses import Loss, within
+from dlkit.inverse.operators import Average, Blur, Mask, Operator, Shape, norm
+from dlkit.inverse.risk import psnr
+from dlkit.inverse.sensor import Sensor
+from dlkit.sparse.learn import learn
+
+Recover = Callable[[Operator, Array, Shape], Array]
+
+VALIDATION_PATCHES = 2000
+ORDINARY = "ordinary dictionary"
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """Examples to train on, and held-out ones with their data. `peak` is the images' range."""
+
+    estimator: Patchwise | Coupled
+    train: list[Example]
+    held: list[tuple[Example, Array]]
+    crop: Shape
+    noise: float
+    loss: Loss
+    peak: float
+
+    @property
+    def gain(self) -> float:
+        example = self.held[0][0]
+        return norm(example.J, example.m.shape[-2:])
+
+    def observe(self, example: Example, random: np.random.Generator) -> Array:
+        data, sensor = example.J.forward(example.m), self.estimator.sensor
+        data = sensor.response(data)[0] if sensor else data
+        return data + self.noise * random.standard_normal(data.shape)
+
+    def score(self, recover: Recover) -> tuple[float, float]:
+        """The validation loss, and the validation PSNR within the regions of interest."""
+        total, errors = 0.0, []
+        for example, data in self.held:
+            x = recover(example.J, data, example.m.shape[-2:])
+            total += summed_loss(self.loss, x, example)[0]
+            errors.append((x - example.m)[example.region > 0])
+        error = np.concatenate(errors)
+        return total, psnr(error, 0 * error, self.peak)
+
+
+def summed_loss(loss: Loss, x: Array, example: Example) -> tuple[float, Array]:
+    """The loss of an image or of a stack, and its gradient. `loss` sees one image at a time."""
+    images = (array.reshape(-1, *x.shape[-2:]) for array in (example.region, x, example.m))
+    pairs = [within(region, loss, *pair) for region, *pair in zip(*images, strict=True)]
+    return sum(value for value, _ in pairs), np.reshape([part for _, part in pairs], x.shape)
+
+
+def make_study(
+    examples: list[Example],
+    sensor: Sensor | None,
+    noise: float,
+    loss: Loss,
+    patch: int | None,
+    coupled: bool,
+    random: np.random.Generator,
+) -> Study:
+    J, shape = examples[0].J, examples[0].m.shape
+    local, factor = not isinstance(J, Matrix), J.factor if isinstance(J, Average) else 1
+    estimator: Patchwise | Coupled
+    if coupled or not local or (sensor and isinstance(J, Blur)):
+        estimator = Coupled(J, sensor, patch or min(max(8, 3 * factor), *shape))
+        side, pixels = 3 * estimator.patch, 8192
+    else:
+        estimator = Patchwise(J, sensor, patch or default_patch(J))
+        if estimator.patch % factor or estimator.patch < 2 * factor:
+            raise ValueError(f"patch must be 2 or more times J's factor of {factor}, not {patch}")
+        step = estimator.stride * factor
+        side, pixels = estimator.patch + 10 * step, VALIDATION_PATCHES * step**2
+    train, held = split(examples, local, pixels, estimator.patch)
+    side = min(side, max(min(example.m.shape) for example in train)) // factor * factor
+    train = [example for example in train if min(example.m.shape) >= side or not local]
+    peak = max(example.m.max() for example in train) - min(example.m.min() for example in train)
+    study = Study(estimator, train, [], (side, side) if local else shape, noise, loss, float(peak))
+    if len({(example.m.shape, example.J) for example in held}) == 1 < len(held):
+        held = [stack(held)]
+    return replace(study, held=[(example, study.observe(example, random)) for example in held])
+
+
+def recovery(estimator: Patchwise | Coupled, D: Array) -> Recover:
+    return lambda J, data, shape: replace(estimator, J=J).recover(D, data, shape)
+
+
+def baseline(
+    name: str,
+    settings: dict[str, float],
+    estimator: Patchwise | Coupled,
+    ordinary: Array,
+    J: Operator,
+    data: Array,
+    shape: Shape,
+) -> Array:
+    """One of the four baselines. All but the dictionary begin by undoing any sensor."""
+    linear = estimator.linear(data)
+    if name == "spline":
+        images = [spline(J, one, shape=shape) for one in linear.reshape(-1, *J.data_shape(shape))]
+        return np.reshape(images, (*linear.shape[: -J.data_ndim], *shape))
+    if name != ORDINARY:
+        method = tikhonov if name == "Tikhonov" else total_variation
+        return method(J, linear, settings[name], shape=shape)
+    coder = replace(estimator, J=J, alpha=settings[name], eps=_smoothing(estimator, settings))
+    x = coder.recover(ordinary, data, shape)
+    if settings.get("correction"):
+        x += tikhonov(J, linear - J.forward(x), settings["correction"], shape=shape)
+    return x
+
+
+def tune_classical(study: Study) -> dict[str, float]:
+    """The weights of Tikhonov and of total variation that do best on the held-out examples."""
+
+    def loss(name: str, weight: float) -> float:
+        return study.score(partial(baseline, name, {name: weight}, study.estimator, np.empty(0)))[0]
+
+    smooth = best_setting(partial(loss, "Tikhonov"), study.gain**2, (-6, 2), 0.1)
+    # The two penalties pull equally at a slope of (TV's weight) / (Tikhonov's).
+    sharp = best_setting(partial(loss, "TV"), smooth * study.peak, (-2.5, 0.5), 0.15)
+    return {"Tikhonov": smooth, "TV": sharp}
+
+
+def tune_ordinary(
+    study: Study, n_atoms: int, augmentations: list[str], random: np.random.Generator
+) -> tuple[Array, dict[str, float], str]:
+    """A dictionary learned without regard to J, its settings, and the augmentation that suits it.
+
+    Augmentation matters more to longer training, so the fuller kind wins a near tie.
+    """
+    estimator = study.estimator
+    samples = {name: _centred_patches(study, name, random) for name in augmentations}
+    X = samples[augmentations[0]]
+    size = float(np.sqrt(np.mean(np.sum(X * X, axis=0))))
+    settings, unit = {"width": 0.03 * size}, size
+
+    def loss(D: Array, **changes: float) -> float:
+        return study.score(partial(baseline, ORDINARY, settings | changes, estimator, D))[0]
+
+    def learned(X: Array) -> Array:
+        D = learn(X, n_atoms, size / 8, epochs=2, batch_size=256, seed=random).atoms
+        return _balanced(estimator.B, D) if isinstance(estimator, Patchwise) else D
+
+    options = {name: learned(X) for name, X in samples.items()}
+    if isinstance(estimator, Patchwise):
+        unit = float(np.sqrt(np.mean(np.sum((estimator.B @ X) ** 2, axis=0))))
+    else:
+        unit *= study.gain**2 / 10
+    first = options[augmentations[0]]
+    settings[ORDINARY] = best_setting(lambda a: loss(first, **{ORDINARY: a}), unit, (-4, 0), 0.15)
+    losses = {name: loss(D) for name, D in options.items()}
+    chosen = min(losses, key=lambda name: losses[name] * AUGMENTATIONS[name] ** -0.01)
+    settings["unit"] = unit
+    return options[min(losses, key=losses.__getitem__)], settings, chosen
+
+
+def tune_correction(study: Study, D: Array, settings: dict[str, float]) -> float:
+    """The weight of a Tikhonov estimate of what the ordinary dictionary misses, or 0 for none."""
+    left = replace(study, held=[])
+    for example, data in study.held:
+        shape = example.m.shape[-2:]
+        x = baseline(ORDINARY, settings, study.estimator, D, example.J, data, shape)
+        missed = study.estimator.linear(data) - example.J.forward(x)
+        left.held.append((replace(example, m=example.m - x), missed))
+
+    def loss(weight: float) -> float:
+        if not weight:
+            return left.score(lambda J, data, shape: 0 * J.adjoint(data, shape))[0]
+        return left.score(lambda J, data, shape: tikhonov(J, data, weight, shape=shape))[0]
+
+    return min(0.0, best_setting(loss, settings["Tikhonov"], (0, 3), 0.3), key=loss)
+
+
+def _smoothing(estimator: Estimator, settings: dict[str, float]) -> float:
+    """The ordinary dictionary's eps: 0, for the exact lasso, wherever all patches share one A."""
+    if isinstance(estimator, Coupled):
+        return settings["width"] ** 2
+    shared = not (estimator.sensor or isinstance(estimator.J, Mask))
+    return 0.0 if shared else (0.1 * settings["width"]) ** 2
+
+
+def _centred_patches(study: Study, augmentation: str, random: np.random.Generator) -> Array:
+    crops = (draw(study.train, study.crop, augmentation, random).m for _ in range(100))
+    side = study.estimator.patch
+    X = np.hstack([extract_patches(crop, side, count=60, seed=random) for crop in crops])
+    return X - X.mean(axis=0)
+
+
+def _balanced(B: Array, D: Array) -> Array:
+    """Atoms rescaled so that B D has columns of length up to one, those that B hides less short."""
+    seen = np.linalg.norm(B @ D, axis=0)
+    return D / np.sqrt(seen.max() * np.maximum(seen, 0.05 * seen.max()))
