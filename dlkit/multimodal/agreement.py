@@ -4,8 +4,7 @@ Paper M's E-step looks for white noise, and passes a target that is shifted, blu
 because stacked atoms reconstruct such pairs well. Predicting the target from the source does not.
 """
 
-import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import count
 
@@ -18,6 +17,7 @@ from dlkit.multimodal.baselines import BASELINES
 from dlkit.multimodal.confidence import decide
 from dlkit.multimodal.pairs import Pairs
 from dlkit.multimodal.regression import SIZE, Training, fit_chain
+from dlkit.multimodal.stages import DICTIONARY_CHAIN
 
 WIDTH, SPECK = 6.0, 1.0  # pixels over which agreement, and whiteness, are judged
 START_ROUNDS, ROUNDS = 2, 5
@@ -64,10 +64,11 @@ def looks_white(image: Array) -> Flags:
 
 
 def noise_pixels(target: Array, guess: Array, suspects: Flags) -> Flags:
-    """Paper M's h = 1: those `suspects` with twice the squared error of other pixels."""
+    """Paper M's h = 1: `suspects` whose error is twice the usual, and half their own energy."""
     r = (target - guess) ** 2
     usual = np.inf if suspects.all() else r.mean(where=~suspects)
-    return suspects & (smooth(r, SPECK) > 2 * usual)
+    local = smooth((target - target.mean()) ** 2, SPECK)
+    return suspects & (smooth(r, SPECK) > np.maximum(2 * usual, local / 2))
 
 
 @dataclass(frozen=True)
@@ -143,18 +144,27 @@ def e_step(
     return AgreementState(guesses, list(s), confidence, mixture)
 
 
-def harm(pairs: Pairs, state: AgreementState, seed: Seed = 0) -> float:
-    """The factor by which learning from rejected pixels too raises the RMSE on the kept ones.
+def misleads(pairs: Pairs, state: AgreementState, seed: Seed = 0) -> bool:
+    """Whether learning from the rejected pixels too would spoil the prediction of the kept ones.
 
-    It is near 1 when the rejected regions are only hard to predict, and so worth learning from.
+    A region that is merely hard can be learned at little loss elsewhere. A damaged one looks like
+    any other in the source, so least squares must compromise: the kept pixels then lose a fair
+    part of what the rejected ones gain.
     """
-    trusting = fit_chain(Training.of(pairs, None, COUNT, seed), BASELINES["ridge on both"])
+    kept = list(map(decide, state.confidence))
+    if np.mean([each.mean() for each in kept]) > 0.995:
+        return False
 
-    def error(guesses: Iterable[Array]) -> float:
-        maps = zip(guesses, pairs.targets, state.confidence, strict=True)
-        return sum(float(np.sum((f - y) ** 2, where=decide(c))) for f, y, c in maps)
+    def errors(training: Training) -> Array:
+        """The squared error summed over rejected pixels, and over kept ones."""
+        guesses = map(fit_chain(training, DICTIONARY_CHAIN).predict, pairs.sources)
+        maps = zip(kept, guesses, pairs.targets, strict=True)
+        return np.sum([np.bincount(k.ravel(), (f - y).ravel() ** 2, 2) for k, f, y in maps], axis=0)
 
-    return math.sqrt(error(map(trusting.predict, pairs.sources)) / (error(state.guesses) or 1))
+    careful = errors(Training.of(mended(pairs, state), state.confidence, COUNT, seed))
+    trusting = errors(Training.of(pairs, None, COUNT, seed))
+    gain, loss = careful[0] - trusting[0], trusting[1] - careful[1]
+    return bool(loss > max(0.03 * gain, 0.15 * careful[1]))
 
 
 def mended(pairs: Pairs, state: AgreementState) -> Pairs:

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from dlkit.core.arrays import Array, Indices
 from dlkit.images.patches import PatchGrid
-from dlkit.multimodal.regression import Learner, Training, average_patches
+from dlkit.multimodal.regression import FOLDS, Learner, Training, average_patches
 from dlkit.multimodal.stages import learn_lookup, learn_stage
 
 NEIGHBOURS = (1, 2, 4, 8, 16, 32, 64, 128)
@@ -49,10 +49,11 @@ class Nearest:
 def learn_nearest(training: Training, guesses: list[Array]) -> Nearest:
     """Keep the training patches, and choose the k that best predicts one fold from the others."""
     X, Y = training.cut(training.sources()).astype(np.float32), training.cut(training.targets())
-    held = training.folds() == 0
-    if held.all() or not held.any():
+    folds = training.folds()
+    held, rest = np.flatnonzero(folds == 0), np.flatnonzero((folds > 0) & (folds < FOLDS))
+    if len(held) == 0 or len(rest) == 0:
         return Nearest(X, Y, 1)
-    tried, rest = np.flatnonzero(held)[:: held.sum() // 1000 + 1], np.flatnonzero(~held)
+    tried = held[:: len(held) // 1000 + 1]
     found = rest[nearest(X[:, tried], X[:, rest], max(NEIGHBOURS))]
     best = min(NEIGHBOURS, key=lambda k: np.sum((mean_of(Y, found[:, :k]) - Y[:, tried]) ** 2))
     return Nearest(X, Y, best)

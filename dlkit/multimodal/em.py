@@ -79,8 +79,10 @@ def em_steps(
     `rule` is "threshold" for (M8) or "bayes" for (M6). `sigma1` is learned unless it is given.
     `mean`, (d, 1), is what was removed from X; it is put back to find v, as the paper's x is raw.
     """
-    X, D = checks.float_array("X", X, 2), checks.float_array("start", start, 2)
+    X, D = _checked(X), checks.float_array("start", start, 2)
     checks.choice("rule", rule, RULES)
+    if checks.real_array("mean", mean, 0, 2).shape not in [(), (len(X), 1)]:
+        raise ValueError(f"mean must be a number or have shape ({len(X)}, 1)")
     d, first, random, fixed = len(X), D, checks.generator(seed), sigma1 is not None
     v, kept = centred_energy(X + mean), np.ones(X.shape[1], bool)
     sigma1 = fit_sigma(v, kept, d) if sigma1 is None else checks.number("sigma1", sigma1)
@@ -118,7 +120,7 @@ def learn_em(
 
     If nearly every patch is rejected, the result is `collapsed` and keeps the starting atoms.
     """
-    X, random = checks.float_array("X", X, 2), checks.generator(seed)
+    X, random = _checked(X), checks.generator(seed)
     start = learn_standard(X, n_atoms, penalty, random) if start is None else start
     start = checks.float_array("start", start, 2)
     steps = em_steps(X, start, penalty, rule=rule, sigma1=sigma1, mean=mean, seed=random)
@@ -133,7 +135,7 @@ def gaussian_em_steps(
     Atoms learned from noise go on vouching for noise. So `start` only picks the tenth of the
     patches that it fits most closely, and every M-step begins afresh from the patches kept.
     """
-    X, first = checks.float_array("X", X, 2), checks.float_array("start", start, 2)
+    X, first = _checked(X), checks.float_array("start", start, 2)
     (d, n_atoms), v, random = first.shape, centred_energy(X), checks.generator(seed)
     r = residual_energy(X, first, encode(X, first, penalty))
     kept = r <= np.quantile(r, 0.1)
@@ -162,9 +164,16 @@ def learn_gaussian_em(
     X: ArrayLike, n_atoms: int = 100, penalty: float = 0.3, *, rounds: int = 30, seed: Seed = 0
 ) -> RobustDictionary:
     """The recommended way to find patches of white noise: `gaussian_em_steps`, until settled."""
-    X, random = checks.float_array("X", X, 2), checks.generator(seed)
+    X, random = _checked(X), checks.generator(seed)
     start = learn_standard(X, n_atoms, penalty, random)
     return _finish(gaussian_em_steps(X, start, penalty, seed=random), start, rounds)
+
+
+def _checked(X: ArrayLike) -> Array:
+    X = checks.float_array("X", X, 2)
+    if not np.ptp(X, axis=0).any():
+        raise ValueError("X is constant within every patch, so noise cannot be told from signal")
+    return X
 
 
 def _finish(steps: Iterator[EMState], start: Array, rounds: int) -> RobustDictionary:

@@ -10,14 +10,14 @@ from dlkit.core.display import Drawable
 from dlkit.core.iterate import drive
 from dlkit.core.progress import progress
 from dlkit.images.patches import patch_grid
-from dlkit.multimodal.agreement import ROUNDS, agreement_steps, harm, mended
+from dlkit.multimodal.agreement import ROUNDS, agreement_steps, mended, misleads
 from dlkit.multimodal.baselines import BASELINES
 from dlkit.multimodal.pairs import Images, Pairs
-from dlkit.multimodal.regression import BLOCK, SIZE, Predictor, Training, fit_chain
+from dlkit.multimodal.regression import SIZE, Predictor, Training, fit_chain
 from dlkit.multimodal.stages import DICTIONARY_CHAIN
 
 METHODS = BASELINES | {"dictionary": DICTIONARY_CHAIN}
-WINDOW = 256  # held-out error is scored within the central square of this side
+WINDOW, SQUARE = 192, 40  # the held-out error is scored on squares within a central window
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +25,7 @@ class MultimodalModel(Predictor, Drawable):
     """A predictor, the trust that it put in its training pairs, and how it compares."""
 
     confidence: list[Array] = field(repr=False)  # an image per pair; 1 where it corresponds
-    left_out: bool  # whether regions of low confidence did harm, and so were not learned from
+    left_out: bool  # whether regions of low confidence would mislead, and so were not learned from
     held_out: dict[str, float]  # RMSE of each of the METHODS, in the target's units
 
     view = "multimodal.multimodal_model"
@@ -40,8 +40,7 @@ def learn_multimodal(sources: Images, targets: Images, *, seed: Seed = 0) -> Mul
     pairs, random = Pairs.of(sources, targets, SIZE), checks.generator(seed)
     steps = agreement_steps(pairs, random)
     state = drive(steps, ROUNDS, "EM", lambda state: state.mixture.prior).state
-    # In a pair that is hard to predict, merely keeping the easy parts shows some harm.
-    left_out = harm(pairs, state, random) > 1 + min(0.3, 1.5 * state.mixture.mean)
+    left_out = misleads(pairs, state, random)
     pairs, trust = (mended(pairs, state), state.confidence) if left_out else (pairs, None)
     predictor = fit_chain(Training.of(pairs, trust, seed=random), DICTIONARY_CHAIN)
     held_out = held_out_errors(pairs, state.confidence, random)
@@ -72,7 +71,7 @@ def learn_predictor(
 def held_out_errors(pairs: Pairs, confidence: list[Array], seed: Seed = 0) -> dict[str, float]:
     """Each method's RMSE on trusted squares that were hidden from it. Empty for tiny images.
 
-    To be quick, this learns from 8,000 patches within the middle of at most three pairs.
+    To be quick, this learns from 5,000 patches within the middle of at most three pairs.
     """
     some = slice(None, None, (len(confidence) + 2) // 3)
     sources, targets, trust = (
@@ -81,12 +80,12 @@ def held_out_errors(pairs: Pairs, confidence: list[Array], seed: Seed = 0) -> di
     )
     hidden = [_squares(image.shape) for image in sources]
     scored = [each & (c >= 0.5) for each, c in zip(hidden, trust, strict=True)]
-    if min(min(image.shape) for image in sources) < 4 * SIZE or not any(map(np.any, scored)):
+    if max(min(image.shape) for image in sources) < 4 * SIZE or not any(map(np.any, scored)):
         return {}
     grids = [patch_grid(image.shape, SIZE) for image in sources]
     middles = replace(pairs, sources=sources, targets=targets, grids=grids)
     training = Training.of(
-        middles, list(map(np.multiply, trust, map(np.invert, hidden))), 8000, seed
+        middles, list(map(np.multiply, trust, map(np.invert, hidden))), 5000, seed
     )
     errors = {}
     for name in progress(METHODS, len(METHODS), "compare"):
@@ -103,5 +102,5 @@ def _middle(image: Array) -> Array:
 
 def _squares(shape: tuple[int, ...]) -> Flags:
     """One square in five, a knight's move apart."""
-    down, across = np.indices(shape) // min(BLOCK, min(shape) // 3)
+    down, across = np.indices(shape) // min(SQUARE, min(shape) // 3)
     return (down + 2 * across) % 5 == 3

@@ -22,8 +22,8 @@ from dlkit.multimodal.confidence import decide
 from dlkit.multimodal.pairs import Pairs, Scale
 
 SIZE, STRIDE = 10, 4  # of the patches that are predicted and then averaged
-FOLDS, BLOCK = 3, 48  # cross-validation deals out squares of this side, as neighbours are alike
-RIDGES = np.logspace(-9, 1, 21)
+FOLDS, BLOCK = 3, 96  # cross-validation deals out squares of this side, as neighbours are alike
+RIDGES = np.logspace(2, -9, 23)
 TILE, MARGIN = 960, 48  # multiples of STRIDE; no step chain looks further than MARGIN
 
 
@@ -65,9 +65,11 @@ class Training:
         return map(self.pairs.target_scale.standard, self.pairs.targets)
 
     def folds(self) -> Indices:
-        """Each patch's fold in cross-validation."""
+        """Each patch's fold in cross-validation; `FOLDS` if it straddles two, and would leak."""
         corners = np.vstack(list(map(PatchGrid.corners, self.pairs.grids, self.places)))
-        return (corners // min(BLOCK, corners.max() // FOLDS + 1)).sum(axis=1) % FOLDS
+        side = min(BLOCK, (corners.max() + SIZE) // FOLDS + 1)
+        first, last = ((place // side).sum(axis=1) for place in (corners, corners + SIZE - 1))
+        return np.where(first == last, first % FOLDS, FOLDS)
 
 
 Step = Callable[[Array, Array], Array]
@@ -124,13 +126,14 @@ def average_patches(shape: tuple[int, ...], make: Callable[[PatchGrid, slice], A
 def ridge(F: Array, Y: Array, folds: Indices) -> tuple[Array, Array]:
     """W and b that minimise the mean of |y - W f - b|^2, plus alpha |W|^2, over columns f and y.
 
-    Alpha is the one of `RIDGES` that best predicts each fold from the others.
+    Alpha is the one of `RIDGES` that best predicts each fold from the others. Columns of
+    fold number `FOLDS` take no part in that choice.
     """
     centre, mean = F.mean(axis=1, dtype=float, keepdims=True), Y.mean(axis=1, keepdims=True)
 
     def sums(part: slice) -> tuple[Array, Array]:
-        FF, FY = np.zeros((FOLDS, len(F), len(F))), np.zeros((FOLDS, len(F), len(Y)))
-        for fold in range(FOLDS):
+        FF, FY = (np.zeros((FOLDS + 1, len(F), len(each))) for each in (F, Y))
+        for fold in range(FOLDS + 1):
             chosen = part.start + np.flatnonzero(folds[part] == fold)
             f = F[:, chosen] - centre
             FF[fold], FY[fold] = f @ f.T, f @ (Y[:, chosen] - mean).T
@@ -142,8 +145,12 @@ def ridge(F: Array, Y: Array, folds: Indices) -> tuple[Array, Array]:
     def errors(which: slice) -> Array:
         """The held-out squared error for every alpha, less a constant, from the sums alone."""
         own_FF, own_FY = FF[which.start], FY[which.start]
-        values, V = np.linalg.eigh(FF.sum(axis=0) - own_FF)
-        fit, own_FF, own_FY = V.T @ (FY.sum(axis=0) - own_FY), V.T @ own_FF @ V, V.T @ own_FY
+        values, V = np.linalg.eigh(FF[:FOLDS].sum(axis=0) - own_FF)
+        fit, own_FF, own_FY = (
+            V.T @ (FY[:FOLDS].sum(axis=0) - own_FY),
+            V.T @ own_FF @ V,
+            V.T @ own_FY,
+        )
         shrink = 1 / (values + RIDGES[:, None])
         square = np.sum(shrink @ (own_FF * (fit @ fit.T)) * shrink, axis=1)
         return square - 2 * shrink @ np.sum(fit * own_FY, axis=1)

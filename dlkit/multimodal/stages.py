@@ -39,7 +39,8 @@ def learn_lookup(training: Training, guesses: list[Array]) -> Lookup:
     """Sort the training pixels into bins by their source value, and average each bin."""
     x, y = training.cut(training.sources()).ravel("K"), training.cut(training.targets()).ravel("K")
     low, high = np.quantile(x[::7], [0.0005, 0.9995])
-    bins = np.clip((x - low) * (BINS / (high - low or 1)), -1, BINS).astype(int) + 1
+    # The odd offset keeps whole-number grey levels off the bins' edges, where rounding decides.
+    bins = np.clip((x - low) * (BINS / (high - low or 1)) + 1.318, 0, BINS + 2).astype(int)
     counts = np.bincount(bins)
     used = counts > 0
     return Lookup(*(np.bincount(bins, values)[used] / counts[used] for values in (x, y)))
@@ -110,7 +111,11 @@ class Features:
 
 @dataclass(frozen=True, eq=False)
 class Stage:
-    """The step that predicts each target patch as W f + b, and averages the patches."""
+    """The step that predicts each patch as W f + b, and averages the patches.
+
+    One that reads the source predicts only what the guess lacks, so with little to learn from it
+    falls back on the guess. One that reads the guess redraws it.
+    """
 
     features: Features
     W: Array = field(repr=False)
@@ -119,11 +124,12 @@ class Stage:
 
     def __call__(self, source: Array, guess: Array) -> Array:
         prepared = self.features.prepare(source, guess)
+        base = guess if self.features.reads == "source" else 0
 
         def make(grid: PatchGrid, which: slice) -> Array:
             return self.W @ self.features.cut(prepared, grid, which) + self.b
 
-        return np.clip(average_patches(source.shape, make), *self.limits)
+        return np.clip(base + average_patches(source.shape, make), *self.limits)
 
 
 def learn_stage(
@@ -137,7 +143,8 @@ def learn_stage(
     parts = np.split(F, np.cumsum([len(places) for places in training.places])[:-1])
     for pair in zip(sources, guesses, training.pairs.grids, training.places, parts, strict=True):
         _fill(features, *pair)
-    W, b = ridge(F.T, Y, training.folds())
+    base = training.cut(guesses) if reads == "source" else 0
+    W, b = ridge(F.T, Y - base, training.folds())
     return Stage(features, W.astype(np.float32), b, saturation(Y))
 
 
