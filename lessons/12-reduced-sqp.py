@@ -34,7 +34,7 @@ views.sparsity(figure_1)
 # ## From three conditions to one linear system
 #
 # The design problem makes the loss $\tfrac12\|e\|_2^2$ small, where $e = \Phi u - m$ is the error of the recovered images. Its constraint, $g(u, D) = 0$, says that the codes solve the forward problem; a point that obeys it is **feasible**.
-# Lesson 11 joined the two in the Lagrangian $\mathcal{L} = \tfrac12\|e\|_2^2 + \lambda^\top g$, whose three derivatives vanish at a solution:
+# Lesson 11 joined the two in the Lagrangian $\mathcal{L} = \tfrac12\|e\|_2^2 + \lambda^\top g$, whose three derivatives (D12) vanish at a solution. From now on we write $H$ for the symmetric matrix $g_u$:
 #
 # $$\mathcal{L}_u = \Phi^\top e + H\lambda, \qquad \mathcal{L}_D = U^\top e + g_D^\top \lambda, \qquad \mathcal{L}_\lambda = g .$$
 #
@@ -49,13 +49,13 @@ views.sparsity(figure_1)
 # | $\lambda$ | one multiplier for each entry of $g$ | codes | `lam` |
 # | $\delta u$, $\delta D$, $\delta\lambda$ | the step that we seek | like $u$, $D$, $\lambda$ | `du`, `dD`, `dlam` |
 #
-# Newton's method forecasts each derivative after a small step, and sets the forecasts to zero. Hold the four matrices fixed. The step changes $e$ by $\Phi\,\delta u + U\delta D$, so
+# Newton's method forecasts each derivative after a small step, and sets the forecasts to zero. The step changes $e$ by $\Phi\,\delta u + U\delta D$. It changes the four matrices too, but we take a shortcut and hold them fixed. Then
 #
 # - $\mathcal{L}_u$ changes by $\Phi^\top\Phi\,\delta u + \Phi^\top U\delta D + H\,\delta\lambda$;
 # - $\mathcal{L}_D$ changes by $U^\top\Phi\,\delta u + U^\top U\delta D + g_D^\top\delta\lambda$;
 # - $\mathcal{L}_\lambda$ changes by $H\,\delta u + g_D\,\delta D$.
 #
-# The paper also drops the two mixed terms, with $\Phi^\top U$ and $U^\top\Phi$. Asking each change to cancel its derivative then gives the **KKT system**, named after Karush, Kuhn and Tucker:
+# The paper takes a second shortcut, and drops the two mixed terms, with $\Phi^\top U$ and $U^\top\Phi$. Asking each change to cancel its derivative then gives the **KKT system**, named after Karush, Kuhn and Tucker:
 #
 # $$\begin{pmatrix} \Phi^\top\Phi & 0 & H \\ 0 & U^\top U & g_D^\top \\ H & g_D & 0 \end{pmatrix} \begin{pmatrix} \delta u \\ \delta D \\ \delta\lambda \end{pmatrix} = - \begin{pmatrix} \mathcal{L}_u \\ \mathcal{L}_D \\ \mathcal{L}_\lambda \end{pmatrix} . \tag{D16}$$
 #
@@ -83,7 +83,7 @@ teach.source(matrices.kkt_blocks)
 #
 # $$\delta u = -H^{-1}(\mathcal{L}_\lambda + g_D\,\delta D) \tag{D17b}$$
 #
-# The codes have two jobs: to repair the present violation, $\mathcal{L}_\lambda = g$, and to follow the atoms. Multiplying by $H^{-1}$ is the solve that lesson 10 made cheap.
+# The codes have two jobs: to repair the present violation, $\mathcal{L}_\lambda = g$, and to follow the atoms. Multiplying by $H^{-1}$ means one linear solve, like those in lesson 10.
 #
 # ### Exercise 1: the step in the codes
 #
@@ -178,7 +178,7 @@ check(reduced_dictionary_step)
 # %% [markdown]
 # ## Watch the blocks go
 #
-# Substitution is Gaussian elimination, with whole blocks for entries. Let us do it to a real matrix: two 4 × 4 images, 2 × 2 patches and six atoms, which make 48 codes and 24 entries of $D$.
+# Substitution is Gaussian elimination, with whole blocks for entries. Let us do it to a real matrix: two 4 × 4 images, 2 × 2 patches and six atoms, which make 48 code entries and 24 entries of $D$. `feasible_state` adds lesson 11's $\lambda$ to the solved codes, and `linearise` prepares the derivatives there.
 
 # %%
 tiny = design.feature_study(examples=2, size=4)
@@ -330,14 +330,14 @@ def damping(mu=1e-5):
 
 
 # %% [markdown]
-# With hardly any damping, the step scrambles the edges and bars that we started from, and doubles the loss. With too much, nothing moves; in between, one step halves it. The library lowers $\mu$ after each whole step that succeeds, and raises it otherwise. It also
+# With hardly any damping, the step scrambles the edges and bars that we started from, and doubles the loss. With too much, nothing moves. In between, one step halves the loss. The library lowers $\mu$ after each whole step that succeeds, and raises it otherwise. It also
 # keeps each atom's step at right angles to the atom, which preserves its length to first order.
 #
 # ## Three strategies
 #
-# The paper offers three ways to turn this algebra into training.
+# The paper offers three ways to turn this algebra into training. (Its account mixes up several equation numbers; this is what it must mean.) It stops when the three derivatives have become small.
 #
-# | | how $D$ moves | how $u$ and $\lambda$ follow | in code |
+# | strategy | how $D$ moves | how $u$ and $\lambda$ follow | in code |
 # |---|---|---|---|
 # | 1 | along (D19) | along (D17) and (D18) | `dl.sqp_steps(..., strategy=1)` |
 # | 2 | along (D19) | solve $g = 0$, then $\mathcal{L}_u = 0$ | `dl.sqp_steps(..., strategy=2)` |
@@ -389,7 +389,7 @@ def strategies(steps=20, strategy="1"):
 # The paper trains on two 24 × 24 images made of random feature atoms, seen through 2 × 2 means, and validates on two more. To keep this cell short, ours are 16 × 16 and the SQPs take 20 steps. We add Adam on 48 images.
 # The command `dlkit reproduce d-table-1` runs the same function at full size.
 #
-# Percentages are loss reductions, and the paper's are given as training / validation. Decibels are validation PSNR; "sd" and "worst" describe the spread over validation images.
+# "SQP 1" and "SQP 2" are the strategies. Percentages are loss reductions, and the paper's are given as training / validation. Decibels are validation PSNR; "sd" and "worst" describe the spread over validation images.
 
 # %%
 table_1 = design.d_table_1(size=16, examples=48, steps=20)
@@ -398,7 +398,7 @@ views.table(table_1)
 # %% [markdown]
 # The paper's pattern is a large gain from the DCT and a small one from the features, with validation close to training. We see that pattern only with many images. With two, 512 free numbers overfit: strategy 2 from the features more than halves the training loss, and makes validation *worse*.
 #
-# From the DCT, the paper's own strategy falls well short of strategy 2. And no row is clearly better than Tikhonov. The paper gives neither its $\alpha$, its noise nor its images, so we can compare patterns but not digits.
+# From the DCT, the paper's own strategy falls well short of strategy 2: with the IRLS stand-in for $H$, its line search may accept no step at all. And no row is clearly better than Tikhonov. The paper gives neither its $\alpha$, its noise nor its images, so we can compare patterns but not digits.
 #
 # ## Summary
 #

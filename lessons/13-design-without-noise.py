@@ -123,7 +123,7 @@ def crossing(xi=-0.6, eps=1.44):
 # | $c_1$ | $W$ | $Z$ | $A^\top$ |
 # | $c_2$ | $A$ | $JU$ | 0 |
 #
-# Only two of these are new. $W = \operatorname{diag}(\epsilon/t^3)$ is the derivative of $u/t$. $Z$ is the derivative of $A^\top\xi = \Phi^\top(J^\top\xi)$ by $D$, which is lesson 11's $T(y)$ for the image $y = J^\top\xi$.
+# Only two of these are new. $W = \operatorname{diag}(\epsilon/t^3)$ is the derivative of $u/t$ by $u$. $Z$ is the derivative of $A^\top\xi = \Phi^\top(J^\top\xi)$ by $D$, which is lesson 11's $T(y)$ for the image $y = J^\top\xi$.
 # (A seam penalty adds a term to $c_1$, to $W$ and to $Z$, and changes nothing else.)
 #
 # Now go down a column, transpose each entry, and multiply by $e$, $p$ and $s$ in turn. That gives the derivatives by $u$, $D$ and $\xi$. Those by $p$ and $s$ are the constraints themselves:
@@ -243,7 +243,7 @@ def columns(unknown="s", nudge=1e-3):
 #
 # ## The paper's way: MINRES
 #
-# The matrix is symmetric, but has eigenvalues of both signs, which rules out conjugate gradients. The paper uses **MINRES**. Call the system $Qz = b$. After $k$ iterations, MINRES has found the mixture $z$ of $b, Qb, \dots, Q^{k-1}b$ with the smallest
+# Conjugate gradients needs positive eigenvalues, and this symmetric matrix has both signs. The paper uses **MINRES**. Call the system $Qz = b$. After $k$ iterations, MINRES has found the mixture $z$ of $b, Qb, \dots, Q^{k-1}b$ with the smallest
 # **residual** $\|b - Qz\|_2$. Each iteration costs only one product with $Q$.
 #
 # Our system has 704 unknowns, few enough to solve directly for comparison. Like the paper, we now put the IRLS weights $1/t$ in $W$.
@@ -295,7 +295,7 @@ def creeping(iterations=300, mu=0.01):
 #
 # $$\left(\begin{array}{cc|c|cc} \Phi^\top\Phi & 0 & 0 & W & A^\top \\ 0 & 0 & 0 & A & 0 \\ \hline 0 & 0 & U^\top U + \mu I & Z^\top & U^\top J^\top \\ \hline W & A^\top & Z & 0 & 0 \\ A & 0 & JU & 0 & 0 \end{array}\right) .$$
 #
-# This is (D16). The pair $(u, \xi)$ plays the part of the codes, and $(p, s)$ that of $\lambda$. The image ignores $\xi$, so $\Phi$ just gains columns of zeros. The corner block that plays $H$ is invertible, if the rows of $A$ are independent: it is the matrix of lesson 10's noiseless step.
+# This is (D16). The pair $(u, \xi)$ plays the part of the codes, and $(p, s)$ that of $\lambda$. The image ignores $\xi$, so $\Phi$ just gains columns of zeros. The bottom left block, which plays $H$, is invertible, if the rows of $A$ are independent: it is the matrix of lesson 10's noiseless step.
 #
 # ### Exercise 3: read off the three blocks
 
@@ -346,7 +346,7 @@ fits = {name: {angle: dl.take(dl.newton_steps(way, turned(angle)), 20)[-1].point
 # %% tags=["figure"]
 # Figure: the only visible atom fades
 @slider(degrees=angles)
-def fading(degrees=45):
+def fading(degrees=20):
     curves = [
         teach.line(angles, [loss(x, piece) for x in fits[name].values()], name, colour)
         for name, colour in zip(fits, ["orange", "blue"], strict=True)
@@ -370,7 +370,7 @@ except ValueError as error:
 # %% [markdown]
 # ## The paper's Table 4
 #
-# The paper trains on 15 tiles of one MRI slice, each 32 × 32, starting from the DCT. It validates on 17 whole slices. We train as it does, though by elimination and on another head. To keep the cell short, we validate on the middle 128 × 128 pixels of 5 slices;
+# As we read it, the paper trains on 15 tiles of one MRI slice, each 32 × 32, starting from the DCT. It validates on 17 whole slices. We train as it does, though by elimination and on another head. To keep the cell short, we validate on the middle 128 × 128 pixels of 5 slices;
 # `dlkit reproduce d-table-4` uses all 17. The columns are those of lesson 12's table.
 
 # %%
@@ -392,7 +392,7 @@ views.table(table_4)
 #
 # ### Open exercise: noiseless is the limit of noisy
 #
-# The noisy condition (D10) is $A^\top(Au - d) + \alpha\, u/t = 0$. Divide it by $\alpha$ and compare it with $c_1$: what plays the part of $\xi$? Write that estimate. Then solve `problem`'s data with `dl.noisy_problem(..., alpha=alpha, eps=0.01)` and the same `D`, for ever smaller $\alpha$.
+# The noisy condition (D10) is $A^\top(Au - d) + \alpha\, u/t = 0$. Divide it by $\alpha$ and compare it with $c_1$: what plays the part of $\xi$? Write that estimate. Then solve `dl.noisy_problem(problem.J, problem.data, 4, alpha=alpha, eps=0.01)` with the same `D`, for ever smaller $\alpha$.
 # How fast does the image approach `point.x`, and your estimate `point.xi`? Is a separate noiseless solver needed at all?
 
 

@@ -164,7 +164,7 @@ def spoiling_pays(spoiling=0.04):
 
 
 # %% [markdown]
-# The score climbs from about zero to over 90%, and not one of these dictionaries beats the clean, untrained cosines. Training merely undoes the damage. This is no evidence that the paper's starts were poor. It shows that, without absolute errors or a baseline, its tables cannot tell us.
+# The score climbs from below zero to over 90%, and not one of these dictionaries beats the clean, untrained cosines. Training merely undoes the damage. This is no evidence that the paper's starts were poor. It shows that, without absolute errors or a baseline, its tables cannot tell us.
 #
 # ## Different starts, different minima
 #

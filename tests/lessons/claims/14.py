@@ -27,7 +27,7 @@ both = solutions["pooled_and_mean_reduction"](np.array([1, 9]), np.array([2, 3])
 assert np.allclose(both, [0.5, -1 / 6])
 
 assert all(row.validation_reduction < 0.06 for row in (cat_dct, mri_dct))
-assert abs(bought[0]) < 10 and bought[0.08] > 90 and np.all(np.diff(list(bought.values())) > 0)
+assert bought[0] < 0 and bought[0.08] > 90 and np.all(np.diff(list(bought.values())) > 0)
 assert decibels[:, 1].max() < decibels[0, 0]
 
 assert all(np.linalg.norm(state.gradient) < 2e-3 for state in ends.values())
