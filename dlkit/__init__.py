@@ -3,6 +3,7 @@
 from dlkit.core.iterate import ConvergenceWarning, take
 from dlkit.images import datasets
 from dlkit.images.correlative import fetch_correlative_pairs
+from dlkit.images.files import read_image, write_image
 from dlkit.images.patches import assemble_patches, extract_patches
 from dlkit.inverse.adjoint import adam_steps, descent_steps, lbfgs_steps
 from dlkit.inverse.baselines import spline, tikhonov, total_variation, tune_tikhonov
@@ -27,6 +28,7 @@ from dlkit.sparse.ista import ista, ista_steps, lipschitz, soft_threshold
 from dlkit.sparse.learn import learn, learn_steps
 from dlkit.sparse.objective import duality_gap, lasso_objective
 from dlkit.sparse.update import update_atoms
+from dlkit.storage import load
 
 __all__ = [
     "Average",
@@ -63,6 +65,7 @@ __all__ = [
     "learn_multimodal",
     "learn_steps",
     "lipschitz",
+    "load",
     "loss_reduction",
     "newton_steps",
     "noiseless_problem",
@@ -71,6 +74,7 @@ __all__ = [
     "omp",
     "psnr",
     "random_atoms",
+    "read_image",
     "reconstruct",
     "register",
     "soft_threshold",
@@ -82,4 +86,5 @@ __all__ = [
     "train_dictionary",
     "tune_tikhonov",
     "update_atoms",
+    "write_image",
 ]

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 from dlkit.core import checks
 from dlkit.core.arrays import Array, Seed
 from dlkit.core.display import Drawable
+from dlkit.core.files import Saveable
 from dlkit.core.iterate import ConvergenceWarning, drive
 from dlkit.core.threads import map_chunks, serial_blas
 from dlkit.inverse import study as studies
@@ -41,7 +42,7 @@ DESIGNED = "designed dictionary"
 
 
 @dataclass(frozen=True, eq=False)
-class Design(Drawable):
+class Design(Drawable, Saveable):
     """The best dictionary that training saw, and the baselines tuned beside it."""
 
     view = "design.design"

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from dlkit.core import checks
 from dlkit.core.arrays import Array
 from dlkit.core.display import Drawable
+from dlkit.core.files import Saveable
 from dlkit.core.iterate import drive
 from dlkit.inverse.adjoint import DesignState, adam_steps, descent_steps, lbfgs_steps
 from dlkit.inverse.problem import Problem
@@ -23,7 +24,7 @@ METHODS: dict[str, Callable[..., Iterator[DesignState]]] = {
 
 
 @dataclass(frozen=True, eq=False)
-class Training(Drawable):
+class Training(Drawable, Saveable):
     """Trained `atoms`, and each iterate's `DesignState.loss`.
 
     `converged` says that a stopping test was met. To score the atoms, `reconstruct` with them.

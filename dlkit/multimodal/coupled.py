@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from dlkit.core import checks
 from dlkit.core.arrays import Array, Seed
 from dlkit.core.display import Drawable
+from dlkit.core.files import Saveable
 from dlkit.images.patches import Size, patch_grid
 from dlkit.multimodal.pairs import Images, Pairs, Scale
 from dlkit.sparse.coding import Coder
@@ -21,7 +22,7 @@ def predict_patches(X1: Array, D1: Coder, D2: Array, penalty: float) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class CoupledDictionary(Drawable):
+class CoupledDictionary(Drawable, Saveable):
     """Stacked atoms [D1; D2], (2 pixels, n_atoms), for images brought to standard units."""
 
     atoms: Array = field(repr=False)

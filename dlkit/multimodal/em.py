@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from dlkit.core import checks
 from dlkit.core.arrays import Array, Flags, Seed
+from dlkit.core.files import Saveable
 from dlkit.core.iterate import drive
 from dlkit.multimodal.confidence import (
     bayes_rule,
@@ -43,7 +44,7 @@ class EMState:
 
 
 @dataclass(frozen=True, eq=False)
-class RobustDictionary(EMState):
+class RobustDictionary(EMState, Saveable):
     """The last round, the standard dictionary that EM started from, and each round's share kept."""
 
     start: Array = field(repr=False)

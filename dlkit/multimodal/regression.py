@@ -15,6 +15,7 @@ from scipy import ndimage
 
 from dlkit.core import checks
 from dlkit.core.arrays import Array, Indices, Seed
+from dlkit.core.files import Saveable
 from dlkit.core.progress import progress
 from dlkit.core.threads import map_chunks, serial_blas
 from dlkit.images.patches import PatchGrid, patch_grid
@@ -77,7 +78,7 @@ Learner = Callable[[Training, list[Array]], Step]
 
 
 @dataclass(frozen=True, eq=False)
-class Predictor:
+class Predictor(Saveable):
     """A chain of steps, and the units of the two modalities."""
 
     steps: tuple[Step, ...] = field(repr=False)

@@ -9,12 +9,13 @@ from scipy import ndimage
 
 from dlkit.core import checks
 from dlkit.core.arrays import Array, Flags
+from dlkit.core.files import Saveable
 
 Point = tuple[float, float]  # (row, column)
 
 
 @dataclass(frozen=True)
-class Rigid:
+class Rigid(Saveable):
     """q = R(angle) (p - c) + c + shift, from a point p of the fixed image to q in the moving one.
 
     c is the centre of the fixed image, which has `shape`. The angle is in degrees, and is positive

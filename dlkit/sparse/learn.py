@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from dlkit.core import checks
 from dlkit.core.arrays import Array, Indices, Seed
 from dlkit.core.display import Drawable
+from dlkit.core.files import Saveable
 from dlkit.core.iterate import drive
 from dlkit.core.threads import map_chunks, serial_blas
 from dlkit.sparse.active_set import MAX_ATOMS
@@ -36,7 +37,7 @@ class LearnState:
 
 
 @dataclass(frozen=True, eq=False)
-class LearnedDictionary(Drawable):
+class LearnedDictionary(Drawable, Saveable):
     """Atoms of unit length, (pixels, n_atoms), and the mean objective of each batch."""
 
     atoms: Array = field(repr=False)
