@@ -19,6 +19,7 @@ import numpy as np
 
 import dlkit as dl
 from dlkit import teach
+from dlkit.sparse.ista import _shrink
 from dlkit.teach import Picture, Plot, check, slider
 
 photo = dl.datasets.photograph("camera")[64:256, 160:352]
@@ -131,7 +132,7 @@ def many_codes(t=1):
 # ## The objective
 #
 # A real patch contains noise that is not worth reproducing. So we do not insist on $Da = x$; we trade the
-# misfit against the $\ell_1$ norm, and add up over the patches:
+# **misfit**, $\tfrac12\|x - Da\|_2^2$, against the $\ell_1$ norm, and add up over the patches:
 #
 # $$\min_{a_1, \dots, a_N} \;\sum_{i=1}^{N} \; \tfrac12 \|x_i - D a_i\|_2^2 \;+\; \lambda \|a_i\|_1 . \tag{M1}$$
 #
@@ -304,10 +305,10 @@ check(ista_step)
 # its minimum falls like $1/k^2$, against $1/k$ for ISTA.
 #
 # In the library both are one generator, which yields the state after each step. This is its real source; with
-# `accelerate=False` the momentum stays zero.
+# `accelerate=False` the momentum stays zero. It calls $y$ `ahead`, and `_step` computes the correlations and hands them to `_shrink`.
 
 # %%
-teach.source(dl.ista_steps)
+teach.source(dl.ista_steps, _shrink)
 
 # %% [markdown]
 # **Predict.** Both methods start from zero on the boxed patch. Will their codes be sparse from the first step,
@@ -380,7 +381,7 @@ def long_steps(step_times_L=1):
 
 
 # %% [markdown]
-# Steps up to $2/L$ still work. Along the most curved direction, a gradient step multiplies the error by $1 - sL$,
+# Steps below $2/L$ still work. Along the most curved direction, a gradient step multiplies the error by $1 - sL$,
 # and only past $s = 2/L$ does each overshoot come back larger than the last. The soft threshold holds many weights at zero,
 # which buys this patch a little more room: it survives $2.1/L$, wobbles at $2.2/L$ and explodes at $2.3/L$.
 #
@@ -396,7 +397,7 @@ def long_steps(step_times_L=1):
 # ### Open exercise: fill in missing pixels
 #
 # Suppose that only some pixels of a patch are known. A code that explains those pixels also says what the others
-# should be. Use `dl.encode(x, D, penalty)` to fill them in. Then explore: hide half of the boxed patch at random, and compare your
+# should be. Use `dl.encode(x, D, penalty)` to fill them in; it takes atoms of any length, so do not rescale them. Then explore: hide half of the boxed patch at random, and compare your
 # result with filling in zeros. How many pixels can you hide? Is a square hole harder than scattered pixels, and why?
 
 

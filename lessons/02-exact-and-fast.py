@@ -41,7 +41,7 @@ teach.show(*(
 # %% [markdown]
 # These two codes rebuild almost the same patch, yet one uses nearly twice as many atoms as the other. Looking
 # at the picture cannot tell you that ISTA has not finished. That matters, because the next lesson learns
-# atoms *from* codes, a hundred thousand of them at a time. We need a test, and we need speed.
+# atoms *from* codes, tens of thousands of them at a time. We need a test, and we need speed.
 #
 # ## The optimality conditions
 #
@@ -56,7 +56,7 @@ teach.show(*(
 # $$\begin{aligned} c_j &= \lambda \operatorname{sign}(a_j) && \text{if } a_j \ne 0 \text{: an active atom just pays its way;} \\
 # |c_j| &\le \lambda && \text{if } a_j = 0 \text{: an inactive atom is not worth its price.} \end{aligned}$$
 #
-# The objective is convex (it has no false valleys), and its corners lie along the coordinate axes. So these conditions
+# The objective is convex (it has no false valleys), and each of its corners involves just one weight. So if no single weight can improve it, no combination can, and these conditions
 # are also enough: a code that meets them is a minimiser.
 #
 # Try the small case, with atoms $(1, 0)$, $(0, 1)$ and $(0.6, 0.8)$, the patch $x = (3, 4)$ and $\lambda = 1$. The code $a = (0, 0, 4)$ leaves
@@ -137,7 +137,7 @@ check(is_optimal)
 #
 # $$u = r \cdot \min\Big(1,\; \frac{\lambda}{\max_j |c_j|}\Big).$$
 #
-# At the solution, $u = r$, both inequalities are equalities, and the gap is zero. In the small case the floor is $0.6 \cdot 3 + 0.8 \cdot 4 - 0.5 = 4.5$, which is the objective of $(0, 0, 4)$.
+# At the solution, $u = r$, both inequalities are equalities, and the gap is zero. (The floor can be written $\tfrac12\|x\|_2^2 - \tfrac12\|x - u\|_2^2$, which is why the best residual was the point of the hexagon nearest to $x$.) In the small case the floor is $0.6 \cdot 3 + 0.8 \cdot 4 - 0.5 = 4.5$, which is the objective of $(0, 0, 4)$.
 #
 # ### Exercise 2: the floor
 
@@ -188,7 +188,7 @@ def trap(steps=10):
 
 # %% [markdown]
 # The objective settles long before the floor does, so the gap is a pessimist, but it is never wrong. This is how the library's own tests judge `dl.encode`: they
-# trust no other solver, only a gap below $10^{-8}$ of the objective.
+# demand a gap below $10^{-8}$ of the objective.
 #
 # ## The active-set method
 #
@@ -279,7 +279,7 @@ for name, a in answers.items():
 #
 # ## A greedy cousin: OMP
 #
-# Set $\lambda = 0$ in the linear system, always enter the atom with the largest correlation, never drop one, and stop after a chosen number. That is **orthogonal
+# Set $\lambda = 0$ in the linear system, always enter the atom with the largest absolute correlation, never drop one, and stop after a chosen number. That is **orthogonal
 # matching pursuit** (OMP), so named because a least-squares residual is orthogonal to all the atoms chosen so far.
 #
 # **Predict.** With the same number of atoms for the patch, which leaves the smaller residual, OMP or the lasso?
@@ -318,7 +318,7 @@ def greedy(atoms=6):
 
 # %% [markdown]
 # OMP wins at every count, chiefly because it does not shrink its weights; the lasso's patch looks washed out. In exchange the lasso has an objective, a certificate and a fit $Da$ that changes
-# smoothly with $x$, where OMP can jump to other atoms at the slightest nudge. Both papers of this course build on the lasso.
+# continuously with $x$, where OMP can jump to other atoms at the slightest nudge. Both papers of this course build on the lasso.
 #
 # ## What numba buys
 #
@@ -357,10 +357,16 @@ solvers = {
     "FISTA, 300 steps": lambda: dl.take(dl.ista_steps(X, D, 0.1, accelerate=True), 301)[-1].codes,
     "active set": lambda: dl.encode(X, D, 0.1),
 }
-teach.Table([
-    {"solver": name, "milliseconds": 1e3 * seconds(solve, 1), "largest gap": dl.duality_gap(X, D, solve(), 0.1).max()}
-    for name, solve in solvers.items()
-])
+teach.Table(
+    [
+        {
+            "solver": name,
+            "milliseconds": 1e3 * seconds(solve, 1),
+            "largest gap": dl.duality_gap(X, D, solve(), 0.1).max(),
+        }
+        for name, solve in solvers.items()
+    ]
+)
 
 # %% [markdown]
 # ## Summary

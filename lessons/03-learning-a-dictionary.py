@@ -27,7 +27,9 @@ def centred_patches(image, count):
     return patches - patches.mean(axis=0)
 
 
-fits = {name: dl.learn(centred_patches(image, 20_000), 144, 0.1, epochs=3) for name, image in training.items()}
+fits = {
+    name: dl.learn(centred_patches(image, 20_000), 144, 0.1, epochs=3) for name, image in training.items()
+}
 
 # %% tags=["figure"]
 # Figure: two images, and the atoms learned from them
@@ -59,7 +61,9 @@ X = centred_patches(training["camera"], 8192)
 cosines = dl.dct_atoms(8, 144)
 lengths = np.geomspace(0.5, 64, 15)
 scaled_codes = {c: dl.encode(X[:, :200], c * cosines, 0.1) for c in lengths}
-scaled_objective = [dl.lasso_objective(X[:, :200], c * cosines, A, 0.1).mean() for c, A in scaled_codes.items()]
+scaled_objective = [
+    dl.lasso_objective(X[:, :200], c * cosines, A, 0.1).mean() for c, A in scaled_codes.items()
+]
 
 # %% tags=["figure"]
 # Figure: the objective with longer atoms
@@ -128,7 +132,9 @@ def directions(*degrees):
 
 random = np.random.default_rng(0)
 hidden = directions(20, 55, 130)
-cloud = hidden[:, random.integers(3, size=600)] * random.normal(0, 1.5, 600) + random.normal(0, 0.08, (2, 600))
+cloud = hidden[:, random.integers(3, size=600)] * random.normal(0, 1.5, 600) + random.normal(
+    0, 0.08, (2, 600)
+)
 
 starts = {"first": directions(65, 75, 85), "second": directions(120, 130, 140)}
 paths = {}
@@ -247,7 +253,7 @@ def race(epochs=1):
 
 
 # %% [markdown]
-# After one epoch many of the online atoms are already edges, and together they beat the cosines; the alternating method needs five or more epochs to draw level. Both code the same number of patches per epoch; one of them just acts sooner on what it has seen.
+# After one epoch many of the online atoms are already edges, and together they beat the cosines; the alternating method needs five or more epochs to match that one online epoch. Both code the same number of patches per epoch; one of them just acts sooner on what it has seen.
 #
 # ## A use: removing noise
 #
@@ -318,7 +324,10 @@ methods = {
     "total variation": (denoise_tv_chambolle, np.geomspace(0.03, 0.15, 9)),
 }
 for name, D in dictionaries.items():
-    methods[f"{name} atoms"] = (lambda image, penalty, D=D: with_atoms(image, D, penalty), np.geomspace(0.07, 0.25, 7))
+    methods[f"{name} atoms"] = (
+        lambda image, penalty, D=D: with_atoms(image, D, penalty),
+        np.geomspace(0.07, 0.25, 7),
+    )
 
 
 def fair_psnr(method, image):

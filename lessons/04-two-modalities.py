@@ -58,6 +58,8 @@ teach.show(
 # do not remove each *patch's* mean as we did before, because the target's brightness is part of what we must predict.
 #
 # ### Exercise 1: stacked patches
+#
+# `dl.extract_patches(image, 10)` gives every patch, since its default stride is 1.
 
 
 # %% tags=["exercise"]
@@ -100,7 +102,9 @@ model
 source_pixel = np.linspace(0, 6, 25)
 pixel_pairs = np.array([source_pixel, 8 - 4 / 3 * source_pixel])
 origins = {"subtracted": pixel_pairs.mean(axis=1, keepdims=True), "left in": np.zeros((2, 1))}
-lone_atom = {name: dl.learn(pixel_pairs - origin, 1, 0.1, epochs=30).atoms for name, origin in origins.items()}
+lone_atom = {
+    name: dl.learn(pixel_pairs - origin, 1, 0.1, epochs=30).atoms for name, origin in origins.items()
+}
 
 
 # %% tags=["figure"]
@@ -213,7 +217,10 @@ shares = [0, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7]
 damaged = {share: train_with_damage(share) for share in shares}
 errors = {
     "dictionary": [rmse(case.model.predict(gravel[test]), smooth[test]) for case in damaged.values()],
-    "ridge": [rmse(ridge_prediction(case.source, case.target, gravel[test]), smooth[test]) for case in damaged.values()],
+    "ridge": [
+        rmse(ridge_prediction(case.source, case.target, gravel[test]), smooth[test])
+        for case in damaged.values()
+    ],
 }
 
 

@@ -67,7 +67,7 @@ teach.show(*(
 # | $v = \Vert x - \mu\mathbf 1 \Vert_2^2$ | what a constant leaves unexplained | `v` |
 # | $\sigma_0$, $\sigma_1$ | the noise in each story | `sigma0`, `sigma1` |
 #
-# From here on $r$ is this one number, not the residual vector. The paper writes one $\mu$ for all patches in equation 3 and one for each patch later; we use each patch's own mean.
+# These are the paper's letters, so take care: a plain $d$ now counts pixels (atoms keep their subscript), and $r$ and $v$ are single numbers, not the vectors of earlier lessons. The paper writes one $\mu$ for all patches in equation 3 and one for each patch later; we use each patch's own mean.
 #
 # ### Exercise 1: the log-likelihood
 
@@ -112,7 +112,7 @@ def bell(sigma=0.2):
 
 
 # %% [markdown]
-# A narrow story cannot explain the outlying pixels, and a wide one wastes its probability on values that never occur. The two terms balance at $\sigma = 0.1$, which is $\sqrt{r/d}$, where the curve fits the histogram.
+# A narrow story cannot explain the outlying pixels, and a wide one wastes its probability on values that never occur. The slopes of the two terms cancel, and their sum peaks, at $\sigma = 0.1$, which is $\sqrt{r/d}$, where the curve fits the histogram.
 #
 # ## Bayes' rule
 #
@@ -142,7 +142,9 @@ plane_r, plane_v = paper.residual_energy(plane, atom, atom.T @ plane), paper.cen
 
 
 def plane_confidence(sigma1, prior):
-    return paper.confidence(paper.log_likelihood(plane_r, 1, 2), paper.log_likelihood(plane_v, sigma1, 2), prior)
+    return paper.confidence(
+        paper.log_likelihood(plane_r, 1, 2), paper.log_likelihood(plane_v, sigma1, 2), prior
+    )
 
 
 # %% tags=["figure"]
@@ -171,8 +173,14 @@ def two_lines(sigma1=1, prior=0.5):
 
 # %%
 with np.errstate(all="ignore"):
-    for name, (r_one, v_one) in {"a very good fit": (200 * 0.003**2, 8.0), "far from both": (30.0, 90.0)}.items():
-        p0, p1 = np.exp(paper.log_likelihood(r_one, 0.003, 200)), np.exp(paper.log_likelihood(v_one, 0.2, 200))
+    for name, (r_one, v_one) in {
+        "a very good fit": (200 * 0.003**2, 8.0),
+        "far from both": (30.0, 90.0),
+    }.items():
+        p0, p1 = (
+            np.exp(paper.log_likelihood(r_one, 0.003, 200)),
+            np.exp(paper.log_likelihood(v_one, 0.2, 200)),
+        )
         print(f"{name}: p(x|h=0) = {p0:.3g}, p(x|h=1) = {p1:.3g}, confidence = {p0 / (p0 + p1)}")
 
 # %% [markdown]
@@ -206,7 +214,9 @@ sigma0 = np.sqrt(r[~noisy].mean() / 200)
 
 trust = paper.confidence(paper.log_likelihood(r, sigma0, 200), paper.log_likelihood(v, 0.2, 200), 0.5)
 undecided = np.sum((trust > 0.01) & (trust < 0.99))
-print(f"sigma0 = {sigma0:.3f}; {np.sum(paper.decide(trust) == noisy)} wrong decisions; {undecided} confidences between 0.01 and 0.99")
+print(
+    f"sigma0 = {sigma0:.3f}; {np.sum(paper.decide(trust) == noisy)} wrong decisions; {undecided} confidences between 0.01 and 0.99"
+)
 
 # %% [markdown]
 # Two hundred pixels are two hundred witnesses, so the log odds run into the hundreds and the confidence is all but exactly 0 or 1. Rounding it by (M5) loses nothing, and the prior hardly matters.
@@ -225,7 +235,9 @@ print(f"sigma0 = {sigma0:.3f}; {np.sum(paper.decide(trust) == noisy)} wrong deci
 
 # %%
 by_bayes, by_m8 = paper.bayes_rule(r, v, sigma0, 0.2, 200), paper.threshold_rule(r, v, sigma0, 0.2)
-print(f"the lost term is {200 * np.log(0.2 / sigma0):.0f} in the log odds; the two rules disagree on {np.sum(by_bayes != by_m8)} patches")
+print(
+    f"the lost term is {200 * np.log(0.2 / sigma0):.0f} in the log odds; the two rules disagree on {np.sum(by_bayes != by_m8)} patches"
+)
 
 # %% [markdown]
 # Each rule is a straight line in the plane of $v$ and $r$, and keeps whatever lies below it. The line of (M8) passes through the origin.
@@ -290,7 +302,7 @@ check(precision_and_recall)
 # ## Summary
 #
 # - Each patch has two possible stories, "dictionary plus a little noise" and "constant plus noise". Bayes' rule turns their likelihoods into a confidence.
-# - Densities of 200 pixels overflow, so work with log odds. They are so large that the confidence is in effect a yes or a no.
+# - Densities of 200 pixels can overflow, so work with log odds. They are so large that the confidence is in effect a yes or a no.
 # - The decision is a straight line in the plane of $v$ and $r$. The paper's line, (M8), lacks an offset, and so discards sound patches of low contrast.
 #
 # We cheated twice: we knew $\sigma_1$, and we took $\sigma_0$ from the true labels. And our dictionary is still the one that was learned from noise. [Lesson 06](06-robust-learning.py) mends all three with one loop.

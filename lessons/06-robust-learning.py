@@ -130,7 +130,9 @@ def floor(present_sigma0=2.4):
 # %%
 q, _ = one_round(2.4)
 at_present = paper.log_likelihood(energies, 2.4, 1), log_p1
-print(f"l = {paper.marginal_log_likelihood(*at_present):.2f}, Q + entropy = {paper.lower_bound(q, *at_present):.2f}, Q = {paper.expected_log_likelihood(q, *at_present):.2f}")
+print(
+    f"l = {paper.marginal_log_likelihood(*at_present):.2f}, Q + entropy = {paper.lower_bound(q, *at_present):.2f}, Q = {paper.expected_log_likelihood(q, *at_present):.2f}"
+)
 
 # %% [markdown]
 # ## The M-step for the dictionary
@@ -179,7 +181,7 @@ def pulled(weight_of_strays=1):
 #
 # ## Algorithm 1
 #
-# 1. Learn a dictionary from all the patches, and start with all of them kept.
+# 1. Learn a dictionary from all the patches, and start with all of them kept. Unless $\sigma_1$ is given, estimate it from all of them too.
 # 2. **E-step.** Code every patch, and find $r_i$ and $v_i$. Estimate $\sigma_0$ from the kept patches. Decide which to keep now, by (M8).
 # 3. **M-step.** Improve the dictionary on the kept patches, by (M7). Estimate $\sigma_1$ from the rejected ones, unless it was given.
 # 4. Go back to 2, until hardly any patch changes sides.
@@ -204,7 +206,7 @@ check(next_kept)
 teach.source(em.em_steps)
 
 # %% [markdown]
-# We score a dictionary as the paper does. Predict the unseen right half of the target by (M9), here at stride 5, and add up the squared errors. That is the **sum of squared residuals** (SSR).
+# We score a dictionary as the paper does. Predict the unseen right half of the target by (M9), here at stride 5, and add up the squared errors. That is the **sum of squared residuals** (SSR); these residuals are errors of prediction, not the $r_i$.
 #
 # **Predict.** In the first round, $\sigma_0$ is estimated from all the patches, noise and all. Can that round reject anything? As the dictionary then improves, will more sound patches be kept, or fewer?
 
@@ -264,7 +266,9 @@ def window(sigma1=0.13):
 # %% [markdown]
 # With a small $\sigma_1$ the line is so steep that nothing is ever rejected. With a large one, nearly everything is, and (M7) has nothing to learn from; the library then returns the starting atoms, and marks the result `collapsed`.
 #
-# The upper edge is easy to explain. Once $\sigma_0$ fits the kept patches, a typical one has $r \approx d\sigma_0^2$, and (M8) becomes $\sqrt{v/d} \ge \sigma_1$. So it keeps only patches whose contrast exceeds $\sigma_1$.
+# Both edges can be explained. The first $\sigma_0$, about 0.14, includes the noise, whose $r/v$ is about 0.8. So the noise passes (M8), and nothing ever changes, while $\sigma_1$ is below about $0.14 / \sqrt{0.8} \approx 0.15$.
+#
+# As for the upper edge: once $\sigma_0$ fits the kept patches, a typical one has $r \approx d\sigma_0^2$, and (M8) becomes $\sqrt{v/d} \ge \sigma_1$. So, roughly, it keeps only patches whose contrast exceeds $\sigma_1$.
 #
 # ### Exercise 3: foresee a collapse
 #
@@ -289,7 +293,7 @@ figure_2 = m_figure_2(sigmas=list(fixed), count=2000)
 sigma_sweep(figure_2)
 
 # %% [markdown]
-# The paper finds a gain for $\sigma_1$ between 0.15 and 0.4, and the standard method's error on both sides. We find the same shape and the same lower edge, and the learned $\sigma_1$ is the true 0.2. Our window closes a little earlier, because its upper edge is the contrast of the texture, and the paper does not say which
+# The paper finds a gain for $\sigma_1$ between 0.15 and 0.4, and the standard method's error on both sides. We find the same shape and the same lower edge, and the learned $\sigma_1$ is the true 0.2. Our window closes somewhere between 0.25 and 0.4. That edge depends on the contrast of the texture, and the paper does not say which
 # texture it used.
 #
 # Figure 3 repeats the test on microscopy. The paper's electron and confocal images are not public, so our cells stand in.
@@ -299,7 +303,7 @@ figure_3 = m_figure_3(sigmas=list(fixed), count=2000)
 sigma_sweep(figure_3)
 
 # %% [markdown]
-# The paper's window on its images runs from 0.16 to 0.6. Ours opens at about the same place and closes much sooner, since these cells have less contrast. The gain is smaller than on the gravel: most of this error is (M9)'s own, and no choice of patches removes it.
+# The paper's window on its images runs from 0.16 to 0.6. Ours opens at about the same place and closes much sooner, since these cells have less contrast. The gain is smaller than on the gravel: most of this error is (M9)'s own, and no choice of patches removes it. (If the point at 0.13 dips a little, that is because a handful of rejections set off an M-step, which is some extra training.)
 #
 # ## A sturdier version
 #
@@ -311,12 +315,22 @@ fits = {"Algorithm 1": figure_2.learned, "Gaussian EM": dl.learn_gaussian_em(X)}
 # The simple rival: lesson 04's ridge regression, fitted to all the patches.
 W = np.linalg.solve(X[:100] @ X[:100].T + np.eye(100), X[:100] @ X[100:].T).T
 unseen = dl.extract_patches(gravel[:, 256:], 10, stride=5) - patches.mean[:100]
-ridge_error = ssr(dl.assemble_patches(W @ unseen + patches.mean[100:], (512, 256), 10, stride=5), smooth[:, 256:])
+ridge_error = ssr(
+    dl.assemble_patches(W @ unseen + patches.mean[100:], (512, 256), 10, stride=5), smooth[:, 256:]
+)
 
-teach.Table([
-    {"method": name, "SSR": score(fit.atoms), "gravel kept": fit.kept[~noisy].mean(), "noise kept": fit.kept[noisy].mean()}
-    for name, fit in fits.items()
-] + [{"method": "standard", "SSR": score(standard)}, {"method": "ridge", "SSR": ridge_error}])
+teach.Table(
+    [
+        {
+            "method": name,
+            "SSR": score(fit.atoms),
+            "gravel kept": fit.kept[~noisy].mean(),
+            "noise kept": fit.kept[noisy].mean(),
+        }
+        for name, fit in fits.items()
+    ]
+    + [{"method": "standard", "SSR": score(standard)}, {"method": "ridge", "SSR": ridge_error}]
+)
 
 # %% [markdown]
 # Both match a dictionary that was told the true labels, and both beat ridge regression, which in turn beats the standard method. But the second method keeps the sound patches that the first throws away, so its labels can be believed.

@@ -45,11 +45,11 @@ teach.show(
 #
 # ## Rigid movements
 #
-# A **rigid** transform turns by an angle $\phi$ about the image's centre $c$ and then shifts by $t$. It takes a point $p$ of the fixed image, written as (row, column), to its place in the moving one:
+# A **rigid** transform turns by an angle $\phi$ about the image's centre $c$ and then shifts by $\tau$. It takes a point $z$ of the fixed image, written as (row, column), to its place in the moving one:
 #
-# $$T(p) = \begin{pmatrix} \cos\phi & -\sin\phi \\ \sin\phi & \cos\phi \end{pmatrix} (p - c) + c + t .$$
+# $$T(z) = \begin{pmatrix} \cos\phi & -\sin\phi \\ \sin\phi & \cos\phi \end{pmatrix} (z - c) + c + \tau .$$
 #
-# So there are only three unknowns. To compare the images under $T$, we pair each fixed pixel $f_i = f(p_i)$ with the moving image's value at $T(p_i)$. That place usually lies between pixels, so its value $m_i$ is interpolated from the four around it. Only the $n$ pixels where the two images overlap count.
+# So there are only three unknowns. To compare the images under $T$, we pair each fixed pixel $f_i = f(z_i)$ with the moving image's value at $T(z_i)$. That place usually lies between pixels, so its value $m_i$ is interpolated from the four around it. Only the $n$ pixels where the two images overlap count.
 # In code, $T$ is `dl.Rigid(shape, angle, shift)`, with the angle in degrees.
 #
 # ### Exercise 1: move some points
@@ -57,7 +57,7 @@ teach.show(
 
 # %% tags=["exercise"]
 def move_points(points, centre, degrees, shift):
-    """T(p) for each row of `points`, which is (n, 2). `centre` and `shift` are (2,)."""
+    """T(z) for each row of `points`, which is (n, 2). `centre` and `shift` are (2,)."""
     ...  # your code goes here
 
 
@@ -76,7 +76,9 @@ check(move_points)
 
 # %%
 def ssd_at(angle, down, across):
-    return metrics.ssd(*dl.Rigid(nuclei.shape, angle, (down, across)).paired_values(nuclei, moved_prediction, valid))
+    return metrics.ssd(
+        *dl.Rigid(nuclei.shape, angle, (down, across)).paired_values(nuclei, moved_prediction, valid)
+    )
 
 
 # %% tags=["figure"]
@@ -160,14 +162,17 @@ def smear(across=0):
 #
 # ## Break it: MI on the cells
 #
-# So why learn to predict at all? MI compares one pixel with one pixel. But oblique light shows *slopes*: a nucleus has a bright flank and a dark flank, and is as grey as the background in its middle.
+# So why learn to predict at all? MI compares one pixel with one pixel. But this transmitted light comes from one side, so it shows *slopes*: a nucleus has a bright flank and a dark flank, and is as grey as the background in its middle.
 #
 # **Predict.** We start from the true alignment of the cells, and slide the moving image up and down. Where will the MI of the raw pair peak?
 
 # %%
 moving = {"raw light": light, "prediction": predicted}
 drops = np.arange(-14, 15)
-curves = {name: [metrics.mutual_information(joint(nuclei, image, down=down)) for down in drops] for name, image in moving.items()}
+curves = {
+    name: [metrics.mutual_information(joint(nuclei, image, down=down)) for down in drops]
+    for name, image in moving.items()
+}
 {name: f"peak at {drops[np.argmax(curve)]} pixels" for name, curve in curves.items()}
 
 
@@ -204,8 +209,14 @@ def misled(down=0, image="raw light"):
 
 # %%
 starts = {f"{off} px off": dl.Rigid(nuclei.shape, 10, (4, off - 12)) for off in (5, 25)}
-descents = {name: list(refine_steps(nuclei, moved_prediction, start, "ssd", valid)) for name, start in starts.items()}
-misses = {name: [landmark_error(state.transform, truth) for state in states] for name, states in descents.items()}
+descents = {
+    name: list(refine_steps(nuclei, moved_prediction, start, "ssd", valid))
+    for name, start in starts.items()
+}
+misses = {
+    name: [landmark_error(state.transform, truth) for state in states]
+    for name, states in descents.items()
+}
 
 
 # %% tags=["figure"]
@@ -233,7 +244,9 @@ def downhill(step=0, start="5 px off"):
 
 # %%
 found = dl.register(nuclei, moved_prediction, metric="ssd", moving_mask=valid)
-print(f"angle {found.angle:.1f}°, shift ({found.shift[0]:.1f}, {found.shift[1]:.1f}), score {found.score:.2f}; {landmark_error(found, truth):.1f} pixels off")
+print(
+    f"angle {found.angle:.1f}°, shift ({found.shift[0]:.1f}, {found.shift[1]:.1f}), score {found.score:.2f}; {landmark_error(found, truth):.1f} pixels off"
+)
 
 # %% [markdown]
 # ## The paper's Figure 4 and Table 1
@@ -246,9 +259,9 @@ print(f"angle {found.angle:.1f}°, shift ({found.shift[0]:.1f}, {found.shift[1]:
 example(figure_4)
 
 # %% [markdown]
-# Both predictions by (M9) are very faint, but the robust one holds enough of the nuclei to be aligned, and the standard one does not.
+# Both predictions by (M9) are too faint to show nuclei in grey, and the coloured overlays stretch their contrast. The robust one holds just enough to be aligned, and the standard one does not.
 #
-# Now the table. To save time we use two movements per pair and fix $\sigma_1 = 0.15$. `dlkit reproduce m-table-1` uses all 245, chooses $\sigma_1$ by cross-validation, and adds the undamaged case and `learn_multimodal`.
+# Now the table. To save time we use two movements per pair and fix $\sigma_1 = 0.15$. `dlkit reproduce m-table-1` uses all 245, chooses $\sigma_1$ by cross-validation (trying each value on pairs left out of training), and adds the undamaged case and `learn_multimodal`.
 
 # %%
 table_1 = m_table_1(count=2, levels=[0.5], sigmas=[0.15], default=False)
@@ -291,7 +304,7 @@ check(paired_t)
 #
 # ### Open exercise: every shift at once
 #
-# Let the images wrap round at their edges. Then $\sum_i m_i^2$ is the same for every shift, and the least SSD is where the **correlation** $\sum_p f(p)\, m(p + t)$ is greatest. The correlations for all shifts $t$ are the inverse Fourier transform of $\overline{F}\, M$, where $F$ and $M$ are the transforms of the images and the bar is the complex conjugate.
+# Let the images wrap round at their edges. Then $\sum_i m_i^2$ is the same for every shift, and the least SSD is where the **correlation** $\sum_z f(z)\, m(z + \tau)$ is greatest. The correlations for all shifts $\tau$ are the inverse Fourier transform of $\overline{F}\, M$, where $F$ and $M$ are the transforms of the images and the bar is the complex conjugate.
 #
 # Use `np.fft.fft2` and `np.fft.ifft2` to find the best whole-pixel shift. Then try it on `nuclei` and `np.roll(predicted, (7, 30), axis=(0, 1))`. How would you add rotation?
 

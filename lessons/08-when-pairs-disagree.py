@@ -80,14 +80,16 @@ def unseen(damage="shifted"):
 #
 # We call $s$ the **discordance**. The numerator alone would be a poor test, since it is large wherever the image is busy, and small wherever it is faint. The denominator is what the numerator would be if $y$ and $f$ were unrelated, because then $\langle y f \rangle = 0$.
 #
-# Try two pixels, with the prediction $f = (1, -1)$. A target $y = (1, -1)$ gives $s = 0$. A blank target gives $2/2 = 1$. The opposite target, $(-1, 1)$, gives $8/4 = 2$. Make them all ten times as bright, and nothing changes.
+# Try two pixels, with the prediction $f = (1, -1)$. A target $y = (1, -1)$ gives $s = 0$. A blank target gives $1/1 = 1$. The opposite target, $(-1, 1)$, gives $4/2 = 2$. Make them all ten times as bright, and nothing changes.
 #
 # ### Exercise 1: discordance
+#
+# Take the averages over one patch, and subtract each patch's own mean first.
 
 
 # %% tags=["exercise"]
 def patch_discordance(Y, F):
-    """s for each column of the target patches Y and predicted patches F, less their own means: (N,)."""
+    """s for each column of the target patches Y and predicted patches F: (N,)."""
     ...  # your code goes here
 
 
@@ -105,7 +107,10 @@ teach.source(agreement.discordance)
 # **Predict.** Is a predictor that was taught by the damage good enough to find the damage? What goes wrong if the window is very narrow, or very wide?
 
 # %%
-first_guess = {kind: learn_predictor(source, image, "ridge", count=5000).predict(source) for kind, image in spoiled.items()}
+first_guess = {
+    kind: learn_predictor(source, image, "ridge", count=5000).predict(source)
+    for kind, image in spoiled.items()
+}
 
 
 # %% tags=["figure"]
@@ -130,7 +135,7 @@ def disagreement(damage="replaced", window_width=6):
 #
 # ## EM again
 #
-# To turn $s$ into a confidence we tell two stories, as in lesson 05. Where the pair corresponds, $s$ is normal, with a mean and a spread that we learn. Where it does not, $s$ may be anything from 0 to 2. Then (M6) gives the confidence and (M5) the decision, and the M-step refits the predictor to the kept pixels.
+# To turn $s$ into a confidence we tell two stories, as in lesson 05. Where the pair corresponds, $s$ is normal, with a mean and a spread that we learn. Where it does not, $s$ is equally likely anywhere from 0 to 2, with density $\tfrac12$. Then (M6) gives the confidence and (M5) the decision, and the M-step refits the predictor to the kept pixels.
 #
 # One precaution matters. A predictor fitted to everything is a compromise, and makes sound and damaged regions look more alike than they are. So the first two rounds trust only the third of the pixels that agree best.
 #
@@ -139,7 +144,10 @@ def disagreement(damage="replaced", window_width=6):
 # %%
 shares = [0.2, 0.33, 0.5, 0.67, 0.8]
 cases = {share: damage_band(target, "shifted", share) for share in shares}
-runs = {share: dl.take(agreement.agreement_steps(Pairs.of(source, image, 10)), 4) for share, (image, _) in cases.items()}
+runs = {
+    share: dl.take(agreement.agreement_steps(Pairs.of(source, image, 10)), 4)
+    for share, (image, _) in cases.items()
+}
 
 
 # %% tags=["figure"]
@@ -207,7 +215,7 @@ def refitted(n_atoms, positive):
 # %% tags=["figure"]
 # Figure: signed against non-negative codes
 @slider(atoms=[2, 3, 4, 6, 8, 12, 16, 24])
-def signs(atoms=4):
+def signs(atoms=12):
     fits = {"signed codes": refitted(atoms, False), "non-negative codes": refitted(atoms, True)}
     return [
         Plot(
@@ -225,7 +233,7 @@ def signs(atoms=4):
 #
 # ### Exercise 2: non-negative codes from a signed solver
 #
-# `positive=True` is not a new problem. Given the signed lasso code $a$ for the atoms $D$, write down the non-negative code for the atoms $[D, -D]$, which has the same fit and the same penalty.
+# When every atom comes with its negative, non-negative coding is the signed lasso in disguise. Given the signed lasso code $a$ for the atoms $D$, write down the non-negative code for the atoms $[D, -D]$, which has the same fit and the same penalty.
 
 
 # %% tags=["exercise"]
@@ -237,10 +245,10 @@ def split_signs(A):
 check(split_signs)
 
 # %% [markdown]
-# `dl.learn_multimodal` adds three things to the E-step, the non-negative codes and the refit.
+# Besides the E-step, the non-negative codes and the refit, `dl.learn_multimodal` has three more parts.
 #
 # 1. **Context.** A nucleus is wider than a patch. So each patch is also described by codes of its neighbourhood at three scales, 6, 12 and 24 pixels across.
-# 2. **The simple rivals, built in.** The regression sees the source's pixels too, and a lookup table from source value to target value. Whatever those can predict, it can.
+# 2. **The simple rivals, built in.** The regression sees the source's pixels too, and a lookup table from source value to target value. So it can represent whatever they can.
 # 3. **A second pass.** The same is done again with codes of the first prediction, which teaches it what shapes the target tends to have.
 #
 # Back to the cells of lesson 04, with the same training half and the same test region. The fitted model shows its atoms, its confidence, and a quick estimate of its error on a few squares of the training pair that it hid from itself.
@@ -252,7 +260,7 @@ model = dl.learn_multimodal(light[train], nuclei[train])
 model
 
 # %% [markdown]
-# The confidence is high almost everywhere, as it should be for a pair from one microscope. The quick estimate cannot tell the dictionary from nearest patches: it learns from few patches, and its squares hold only a few nuclei. For a firmer comparison we use the test region. Each rival tunes its own settings on the training half. "Nearest patches" averages the targets of the most
+# The confidence is high almost everywhere, as it should be for a pair from one microscope. The quick estimate puts nearest patches level with the dictionary, or slightly ahead, but it is rough: it learns from few patches, and its squares hold only a few nuclei. For a firmer comparison we use the test region. Each rival tunes its own settings on the training half. "Nearest patches" averages the targets of the most
 # similar training patches, and "ridge on both" sees the source and the lookup table's answer.
 
 # %%
@@ -296,7 +304,7 @@ check(lookup_table)
 # ## Summary
 #
 # - A residual that is allowed to see the target finds only damage that is hard to describe. To find damage that is *wrong*, predict the target from the source and compare.
-# - That works when the damage is connected and is a minority. The loop is the same EM as before, with other stories.
+# - That works when the damage is connected and is a minority. The loop has the shape of EM, though not its guarantee.
 # - Non-negative codes and a refit let a dictionary follow relations that no linear map can.
 #
 # That completes paper M.
@@ -313,8 +321,8 @@ check(lookup_table)
 
 
 # %% tags=["exercise"]
-def poisson_log_odds(K, F):
-    """For each column of counts K and of positive predictions F, both (d, N), the log odds: (N,)."""
+def poisson_log_odds(counts, F):
+    """For each column of `counts` and of positive predictions F, both (d, N), the log odds: (N,)."""
     ...  # your code goes here
 
 

@@ -18,7 +18,7 @@ def turn(radians):
     cases=lambda: [(POINTS, CENTRE, degrees, SHIFT) for degrees in (90, 10)],
     hints=[
         "`np.radians` converts the angle. Build the 2 × 2 matrix `R`.",
-        "The points are rows, so `R @ p` for all of them is `points @ R.T`.",
+        "The points are rows, so `R @ z` for all of them is `points @ R.T`.",
     ],
     mistakes={
         "That turns the other way: rows of points need `R.T`.": (
@@ -33,7 +33,7 @@ def turn(radians):
     },
 )
 def move_points(points, centre, degrees, shift):
-    """T(p) for each row of `points`, which is (n, 2). `centre` and `shift` are (2,)."""
+    """T(z) for each row of `points`, which is (n, 2). `centre` and `shift` are (2,)."""
     cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
     R = np.array([[cos, -sin], [sin, cos]])
     return (points - centre) @ R.T + centre + shift

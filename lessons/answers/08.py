@@ -21,7 +21,7 @@ LARGER = RANDOM.random((9, 5)), RANDOM.random((9, 5))
     },
 )
 def patch_discordance(Y, F):
-    """s for each column of the target patches Y and predicted patches F, less their own means: (N,)."""
+    """s for each column of the target patches Y and predicted patches F: (N,)."""
     Y, F = Y - Y.mean(axis=0), F - F.mean(axis=0)
     return np.sum((Y - F) ** 2, axis=0) / np.sum(Y**2 + F**2, axis=0)
 
@@ -67,8 +67,8 @@ COUNTS = RANDOM.poisson(np.hstack([EXPECTED[:, :3], EXPECTED[::-1, 3:]]))
 @exercise(
     cases=lambda: [(COUNTS, EXPECTED)],
     hints=[
-        "The second story expects `K.mean(axis=0)` photons at every pixel of a patch.",
-        "Sum `K * np.log(F) - F` over `axis=0` for each story, and subtract.",
+        "The second story expects `counts.mean(axis=0)` photons at every pixel of a patch.",
+        "Sum `counts * np.log(F) - F` over `axis=0` for each story, and subtract.",
     ],
     mistakes={
         "That is the first story alone. Subtract the second.": (
@@ -79,7 +79,7 @@ COUNTS = RANDOM.poisson(np.hstack([EXPECTED[:, :3], EXPECTED[::-1, 3:]]))
         ),
     },
 )
-def poisson_log_odds(K, F):
-    """For each column of counts K and of positive predictions F, both (d, N), the log odds: (N,)."""
-    mean = np.maximum(K.mean(axis=0), 1e-12)  # a patch may have no photons at all
-    return np.sum(K * np.log(F) - F, axis=0) - np.sum(K * np.log(mean) - mean, axis=0)
+def poisson_log_odds(counts, F):
+    """For each column of `counts` and of positive predictions F, both (d, N), the log odds: (N,)."""
+    mean = np.maximum(counts.mean(axis=0), 1e-12)  # a patch may have no photons at all
+    return np.sum(counts * np.log(F) - F, axis=0) - np.sum(counts * np.log(mean) - mean, axis=0)

@@ -12,6 +12,8 @@ assert not rounds[0].kept[noisy].any() and errors[0] < 0.75 * score(standard)
 assert rounds[-1].sigma0 < rounds[1].sigma0 < rounds[0].sigma0
 assert rounds[-1].kept.sum() < rounds[1].kept.sum() < rounds[0].kept.sum()
 
+assert abs(rounds[0].sigma0 - 0.14) < 0.005
+assert abs(np.median((rounds[0].r / rounds[0].v)[noisy]) - 0.8) < 0.03
 assert fixed[0.1].kept.all() and fixed[0.13].kept.all()
 assert fixed[0.4].collapsed and np.array_equal(fixed[0.4].atoms, standard)
 for sweep in (figure_2, figure_3):
