@@ -21,6 +21,7 @@ from dlkit.teach.folder import lesson_files
 
 BROWSER = shutil.which("chromium") or shutil.which("chromium-browser")
 NOTEBOOK = "window.jupyterapp?.shell.currentWidget"
+IDLE = f"{NOTEBOOK}?.sessionContext?.kernelDisplayStatus === 'idle'"
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(not BROWSER, reason="Chromium is not on PATH")]
 
 
@@ -55,7 +56,7 @@ def test_from_the_command_to_a_moved_slider(address, tmp_path):
         requested = []
         page.on("request", lambda request: requested.append(request.url))
         page.goto(address)
-        page.wait_for_function(f"{NOTEBOOK}?.sessionContext?.kernelDisplayStatus === 'idle'")
+        page.wait_for_function(IDLE)
         page.evaluate("window.jupyterapp.commands.execute('notebook:run-all-cells')")
 
         cells = page.evaluate(f"{NOTEBOOK}.model.toJSON().cells")
@@ -70,7 +71,14 @@ def test_from_the_command_to_a_moved_slider(address, tmp_path):
         expect(picture).not_to_have_attribute("src", source, timeout=60_000)
         assert not np.array_equal(pixels(picture), before)
 
+        # The next day: the same notebook, with a new kernel that knows nothing of its sliders.
         page.evaluate(f"{NOTEBOOK}.context.save()")
+        page.evaluate(f"{NOTEBOOK}.sessionContext.shutdown()")
+        page.reload()
+        page.wait_for_function(IDLE)
+        page.evaluate(f"{NOTEBOOK}.content.scrollToItem({first}, 'center')")
+        expect(picture).to_be_visible(timeout=60_000)
+        assert pixels(picture).std() > 10
     saved = nbformat.read(tmp_path / "mine" / f"{lesson_files()[0].stem}.ipynb", 4)
     assert "image/png" in saved.cells[first].outputs[-1].data
 
