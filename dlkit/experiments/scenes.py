@@ -1,8 +1,12 @@
 """Stand-ins for paper D's images, none of which is public. All are grey, in [0, 1]."""
 
+import math
+
 import numpy as np
 import skimage
+from numpy.typing import ArrayLike
 from PIL import Image, ImageDraw, ImageFont
+from scipy import sparse
 
 from dlkit.core import checks
 from dlkit.core.arrays import Array, Seed
@@ -77,3 +81,20 @@ def rendered_text(size: int = 512, seed: Seed = 0) -> Array:
         words = ("".join(random.choice(letters, random.integers(2, 9))) for _ in range(size // 20))
         pen.text((0, top), " ".join(words), 0, font)
     return np.asarray(page) / 255
+
+
+def projections(size: int, degrees: ArrayLike) -> sparse.csr_array:
+    """Parallel-beam tomography of a `size` x `size` image: (angles * detectors, pixels).
+
+    At each angle, a pixel is shared between the two detectors nearest to its shadow.
+    """
+    y, x = np.indices((size, size)).reshape(2, -1) - (size - 1) / 2
+    angles, detectors = np.radians(np.reshape(degrees, (-1, 1))), math.ceil(size * 2**0.5) + 1
+    shadow = x * np.cos(angles) + y * np.sin(angles) + (detectors - 1) / 2
+    rows, share = np.divmod(shadow + detectors * np.arange(len(angles))[:, None], 1)
+    places = (
+        np.ravel([rows, rows + 1]).astype(np.int64),
+        np.tile(np.arange(x.size), 2 * len(angles)),
+    )
+    shape = len(angles) * detectors, x.size
+    return sparse.csr_array((np.ravel([1 - share, share]) / size, places), shape=shape)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain, islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -35,9 +35,17 @@ from dlkit.inverse.sensor import Sensor
 from dlkit.inverse.study import ORDINARY, Study, recovery, summed_loss
 from dlkit.inverse.training import METHODS
 
-RATE = 0.04  # the longest step, as a share of the size of the starting dictionary
+RATES = {Patchwise: 0.04, Coupled: 0.015}  # the longest step, over the first dictionary's size
 CHECKS = 8  # validations in one training run
 DESIGNED = "designed dictionary"
+
+
+class Step(NamedTuple):
+    """The dictionary after one more step."""
+
+    D: Array
+    loss: float  # per pixel, on that step's crops
+    augmentation: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,34 +120,37 @@ def design(
     counts = {"n_atoms": n_atoms, "patch": patch, "steps": steps}
     n_atoms, patch, steps = (n if n is None else checks.count(k, n) for k, n in counts.items())
     penalty = penalty if penalty is None else checks.number("penalty", penalty)
-    choices = list(AUGMENTATIONS)
     if augmentation is not None:
-        choices = [checks.choice("augmentation", augmentation, choices)]
+        checks.choice("augmentation", augmentation, AUGMENTATIONS)
     images = checked_images(images)
     with serial_blas():
         B, sensor = _operators(J, images)
         examples = checked_examples(images, regions, B)
         study = studies.make_study(examples, sensor, noise, loss, patch, sqp, random)
         check_loss(loss, draw(study.train, study.crop, "none", random).m)
-        start = _untrained(study, n_atoms, penalty, choices, random)
+        start = _untrained(study, n_atoms, penalty, random)
         study = replace(study, estimator=start.estimator)
         steps = steps or _default_steps(study, sqp)
         generator = _sqp_steps if sqp else adjoint_steps
-        return _trained(start, study, generator(study, start, steps, random), steps)
+        return _trained(
+            start, study, generator(study, start.atoms, steps, augmentation, random), steps
+        )
 
 
 def adjoint_steps(
-    study: Study, start: Design, steps: int, random: np.random.Generator
-) -> Iterator[tuple[Array, float]]:
-    """Stochastic descent on fresh crops and noise: each new dictionary, and the last one's loss."""
-    D, momentum, size = start.atoms, 0 * start.atoms, np.linalg.norm(start.atoms)
+    study: Study, D: Array, steps: int, augmentation: str | None, random: np.random.Generator
+) -> Iterator[Step]:
+    """Stochastic descent on fresh crops and noise. Unless given, augmentation is chosen early on."""
+    momentum, size = 0 * D, np.linalg.norm(D) * RATES[type(study.estimator)]
     for done in range(steps):
-        batches = [_batch(study, start.augmentation, random) for _ in range(2)]
+        if augmentation is None and done == steps // 5:
+            augmentation = studies.choose_augmentation(study, D)
+        batches = [_batch(study, augmentation or "none", random) for _ in range(2)]
         work = partial(_gradients, study, D, [(one, study.observe(one, random)) for one in batches])
         value, gradient = map(sum, zip(*map_chunks(work, len(batches), 1), strict=True))
         momentum = 0.9 * momentum + gradient
-        D = D - RATE * adam_rate(done, steps) * size * evened(0.9 * momentum + gradient)
-        yield D, value / sum(batch.region.sum() for batch in batches)
+        D = D - adam_rate(done, steps) * size * evened(0.9 * momentum + gradient)
+        yield Step(D, value / sum(one.region.sum() for one in batches), augmentation or "none")
 
 
 def evened(G: Array) -> Array:
@@ -169,26 +180,26 @@ def _gradients(
 def _batch(study: Study, augmentation: str, random: np.random.Generator) -> Example:
     """One crop, or a stack of small ones that share an operator."""
     alone = isinstance(study.estimator, Patchwise) or isinstance(study.estimator.J, Mask)
-    count = 1 if alone else max(1, 2048 // math.prod(study.crop))
+    count = 1 if alone else max(1, 1024 // math.prod(study.crop))
     crops = [draw(study.train, study.crop, augmentation, random) for _ in range(count)]
     return crops[0] if alone else stack(crops)
 
 
 def _sqp_steps(
-    study: Study, start: Design, steps: int, random: np.random.Generator
-) -> Iterator[tuple[Array, float]]:
+    study: Study, D: Array, steps: int, augmentation: str | None, random: np.random.Generator
+) -> Iterator[Step]:
     """The paper's SQP on one draw of crops and noise, to fit what the smooth offset leaves."""
-    estimator, shape = study.estimator, study.crop
+    estimator, shape, augmentation = study.estimator, study.crop, augmentation or "none"
     assert isinstance(estimator, Coupled)
     count = max(1, 2**14 // math.prod(shape))
-    crops = stack([draw(study.train, shape, start.augmentation, random) for _ in range(count)])
+    crops = stack([draw(study.train, shape, augmentation, random) for _ in range(count)])
     data = study.observe(crops, random)
     x0 = replace(estimator, J=crops.J).offset(data, shape)
     options: dict[str, Any] = {"alpha": estimator.alpha, "eps": estimator.eps, "shape": shape}
     data = data - crops.J.forward(x0)
     problem = noisy_problem(crops.J, data, estimator.patch, stride=estimator.stride, **options)
-    for state in islice(METHODS["sqp"](problem, crops.m - x0, start.atoms), 1, None):
-        yield state.D, state.loss / crops.m.size
+    for state in islice(METHODS["sqp"](problem, crops.m - x0, D), 1, None):
+        yield Step(state.D, state.loss / crops.m.size, augmentation)
 
 
 def _operators(J: Any, images: list[Array]) -> tuple[Operator, Sensor | None]:
@@ -209,14 +220,13 @@ def _untrained(
     study: Study,
     n_atoms: int | None,
     penalty: float | None,
-    augmentations: list[str],
     random: np.random.Generator,
 ) -> Design:
     """The tuned baselines, and the ordinary dictionary as a model to start from."""
     estimator = study.estimator
     coupled = isinstance(estimator, Coupled)
     n_atoms = n_atoms or (64 if coupled or isinstance(estimator.J, Mask) else 128)
-    D, settings, augmentation = studies.tune_ordinary(study, n_atoms, augmentations, random)
+    start, D, settings = studies.tune_ordinary(study, n_atoms, random)
     settings |= studies.tune_classical(study)
     settings["correction"] = studies.tune_correction(study, D, settings)
     names = ["spline"] * (not isinstance(estimator.J, Matrix)) + ["Tikhonov", "TV", ORDINARY]
@@ -225,28 +235,31 @@ def _untrained(
     if coupled:
         alpha, eps = penalty or settings[ORDINARY], settings["width"] ** 2
     else:
-        alpha = penalty or max(2 * settings[ORDINARY], 0.01 * settings["unit"])
+        alpha = penalty or max(
+            math.hypot(2 * settings["start"], 1.5 * study.linear_noise), 0.01 * settings["unit"]
+        )
         eps = (0.35 * alpha) ** 2
     J, empty = estimator.sensor or estimator.J, np.empty(0)
-    return Design(J, D, alpha, eps, coupled, augmentation, empty, empty, scores, D, settings)
+    return Design(J, start, alpha, eps, coupled, "none", empty, empty, scores, D, settings)
 
 
 def _default_steps(study: Study, sqp: bool) -> int:
-    if isinstance(study.estimator, Patchwise):
-        return 500
-    return 8 if sqp else int(np.clip(2**18 // math.prod(study.crop), 24, 100))
+    if isinstance(estimator := study.estimator, Patchwise):
+        return 150 if estimator.sensor else 500 if len(estimator.B) <= 25 else 250
+    return 8 if sqp else int(np.clip(2**17 // math.prod(study.crop), 24, 100))
 
 
-def _trained(
-    start: Design, study: Study, states: Iterator[tuple[Array, float]], steps: int
-) -> Design:
+def _trained(start: Design, study: Study, states: Iterator[Step], steps: int) -> Design:
     """Validate along the way, stop once that has long been getting worse, and keep the best."""
     history: list[float] = []
+    augmentation = start.augmentation
     seen = [(0, *study.score(recovery(study.estimator, start.atoms)), start.atoms)]
 
     def validated() -> Iterator[float]:
-        for step, (D, value) in enumerate(states, start=1):
+        nonlocal augmentation
+        for step, (D, value, used) in enumerate(states, start=1):
             history.append(value)
+            augmentation = used
             if (steps - step) % math.ceil(steps / CHECKS) == 0:
                 seen.append((step, *study.score(recovery(study.estimator, D)), D))
             yield value
@@ -263,6 +276,7 @@ def _trained(
     return replace(
         start,
         atoms=atoms,
+        augmentation=augmentation,
         history=np.array(history),
         validation=np.array([check[:3] for check in seen]),
         scores=start.scores | {DESIGNED: decibels},

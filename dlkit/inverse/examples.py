@@ -1,6 +1,6 @@
 """Example images for `design`: held out for validation, or cut into fresh crops for training."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +9,8 @@ import numpy as np
 from dlkit.core import checks
 from dlkit.core.arrays import Array
 from dlkit.inverse.operators import Mask, Operator, Shape
+
+Window = tuple[slice, slice]
 
 AUGMENTATIONS = {"none": 1, "flips": 4, "flips and turns": 8}  # how many views of each image
 
@@ -21,7 +23,7 @@ class Example:
     region: Array
     J: Operator
 
-    def part(self, window: tuple[slice, slice]) -> "Example | None":
+    def part(self, window: Window) -> "Example | None":
         """A piece, unless there is nothing in it to measure or to score."""
         J, region = self.J, self.region[window]
         if isinstance(J, Mask):
@@ -73,30 +75,33 @@ def checked_examples(images: list[Array], regions: Any, J: Operator) -> list[Exa
 def split(
     examples: list[Example], local: bool, pixels: int, least: int
 ) -> tuple[list[Example], list[Example]]:
-    """Examples to train on, and about a fifth to validate on, cut down to about `pixels`.
+    """Examples to train on, and up to a fifth of them or about `pixels` to validate on.
 
-    Of fewer than five images, a `local` operator holds out a band across each instead. No side
-    of a piece is shorter than `least`.
+    Of fewer than five images, a `local` operator holds out a piece of each instead. Training then
+    keeps the whole image, since crops near the piece need its data, but never counts its pixels.
     """
-    pieces: list[Example | None]
+    if any(min(example.m.shape) < least for example in examples):
+        raise ValueError(f"images must have no side shorter than a patch, which is {least} pixels")
     if len(examples) >= 5 or not local:
-        held = examples[min(2, max(1, len(examples) - 1)) :: 5]
-        pieces = list(held[: max(1 + 3 * local, pixels // held[0].m.size)] if held else [])
-        train = [example for example in examples if example not in pieces]
+        held = examples[2 if len(examples) > 2 else 1 :: 5]
+        held = held[: max(4, pixels // held[0].m.size)] if held else []
+        train = [example for example in examples if example not in held]
+        if local:
+            held = [one.part(_window(one, pixels // len(held), least, 0)) or one for one in held]
     else:
-        bands = [_bands(example, least) for example in examples]
-        pieces = [middle for _, middle, _ in bands]
-        train = [part for before, _, after in bands for part in (before, after) if part]
-    train, held = (
-        [part for part in parts if part and min(part.m.shape) >= least] for parts in (train, pieces)
-    )
+        train, held = [], []
+        for n, example in enumerate(examples):
+            window = _window(example, min(example.m.size // 6, pixels // len(examples)), least, n)
+            region = example.region.copy()
+            region[window] = False
+            train += [Example(example.m, region, example.J)] * bool(region.any())
+            held += [piece] if (piece := example.part(window)) else []
     if not (train and held):
-        need = f"two, or one of {3 * least} x {least} pixels" if local else "two"
         raise ValueError(
-            f"images has too little to both train and validate on: give at least {need}, with "
-            f"no side under {least}, and with data and any region of interest in each part"
+            "images has too little to both train and validate on: give more or larger ones, "
+            "and at least two for a J of fixed size"
         )
-    return train, [_busiest(part, pixels // len(held), least) for part in held] if local else held
+    return train, held
 
 
 def draw(
@@ -106,7 +111,9 @@ def draw(
     chances = np.array([example.m.size for example in examples], float)
     for _ in range(1000):
         picks = random.choice(len(examples), 3, p=chances / chances.sum())
-        crops = [crop for n in picks if (crop := _crop(examples[n], shape, random.integers))]
+        crops = [
+            crop for n in picks if (crop := examples[n].part(_anywhere(examples[n], shape, random)))
+        ]
         weights = np.array([_contrast(crop) for crop in crops])
         if weights.any():
             crop = crops[random.choice(len(crops), p=weights / weights.sum())]
@@ -121,28 +128,19 @@ def stack(examples: Sequence[Example]) -> Example:
 
 
 def _contrast(example: Example) -> float:
-    return float(np.std(example.m[::2, ::2] - example.m[0, 0]) * example.region[::2, ::2].mean())
+    return float(np.std(example.m - example.m[0, 0]) * example.region.mean())
 
 
-def _crop(example: Example, shape: Shape, place: Callable[[int], Any]) -> Example | None:
-    top, left = (place(side - size + 1) for side, size in zip(example.m.shape, shape, strict=True))
-    return example.part((slice(top, top + shape[0]), slice(left, left + shape[1])))
+def _anywhere(example: Example, shape: Shape, random: np.random.Generator) -> Window:
+    top, left = (random.integers(example.m.shape[axis] - shape[axis] + 1) for axis in (0, 1))
+    return slice(top, top + shape[0]), slice(left, left + shape[1])
 
 
-def _bands(example: Example, least: int) -> list[Example | None]:
-    """The middle fifth of the longer side, between the parts before and after it."""
-    length, across = max(example.m.shape), example.m.shape[1] > example.m.shape[0]
-    start = max(0, length - max(length // 5, least)) // 2
-    cuts = slice(start), slice(start, length - start), slice(length - start, None)
-    return [example.part((slice(None), cut) if across else (cut, slice(None))) for cut in cuts]
-
-
-def _busiest(example: Example, pixels: int, least: int) -> Example:
-    """Of a few crops of about `pixels`, the one with most contrast."""
-    short, long = sorted(example.m.shape)
-    short = min(short, max(least, int(pixels**0.5)))
-    shape = (short, min(long, max(least, pixels // short)))
-    shape = shape[::-1] if example.m.shape[0] > example.m.shape[1] else shape
-    place = np.random.default_rng(0).integers
-    crops = [crop for _ in range(8) if (crop := _crop(example, shape, place))]
-    return max(crops, key=_contrast, default=example)
+def _window(example: Example, pixels: int, least: int, seed: int) -> Window:
+    """Where to cut about `pixels`: of a few random places, the first with fair contrast."""
+    share = min(1, pixels / example.m.size) ** 0.5
+    shape = tuple(max(least, int(share * side)) for side in example.m.shape)
+    random = np.random.default_rng(seed)
+    windows = [_anywhere(example, shape, random) for _ in range(16)]
+    contrasts = np.array([_contrast(part) if (part := example.part(w)) else 0 for w in windows])
+    return windows[int(np.argmax(contrasts >= 0.7 * contrasts.max()))]

@@ -7,20 +7,22 @@ from functools import partial
 import numpy as np
 
 from dlkit.core.arrays import Array
-from dlkit.images.patches import extract_patches
+from dlkit.images.patches import patch_grid
 from dlkit.inverse.baselines import best_setting, spline, tikhonov, total_variation
 from dlkit.inverse.custom import Matrix
 from dlkit.inverse.estimators import Coupled, Estimator, Patchwise, default_patch
-from dlkit.inverse.examples import AUGMENTATIONS, Example, draw, split, stack
+from dlkit.inverse.examples import Example, draw, split, stack
 from dlkit.inverse.losses import Loss, within
 from dlkit.inverse.operators import Average, Blur, Mask, Operator, Shape, norm
 from dlkit.inverse.risk import psnr
 from dlkit.inverse.sensor import Sensor
+from dlkit.sparse.atoms import unit_columns
 from dlkit.sparse.learn import learn
 
 Recover = Callable[[Operator, Array, Shape], Array]
 
 VALIDATION_PATCHES = 2000
+TIE = 0.1  # dB
 ORDINARY = "ordinary dictionary"
 
 
@@ -40,6 +42,11 @@ class Study:
     def gain(self) -> float:
         example = self.held[0][0]
         return norm(example.J, example.m.shape[-2:])
+
+    @property
+    def linear_noise(self) -> float:
+        """The noise in the units of the data before any sensor."""
+        return self.noise / (self.estimator.sensor.slope if self.estimator.sensor else 1)
 
     def observe(self, example: Example, random: np.random.Generator) -> Array:
         data, sensor = example.J.forward(example.m), self.estimator.sensor
@@ -78,13 +85,14 @@ def make_study(
     estimator: Patchwise | Coupled
     if coupled or not local or (sensor and isinstance(J, Blur)):
         estimator = Coupled(J, sensor, patch or min(max(8, 3 * factor), *shape))
-        side, pixels = 3 * estimator.patch, 8192
+        side, pixels = 3 * estimator.patch, 4096
     else:
         estimator = Patchwise(J, sensor, patch or default_patch(J))
         if estimator.patch % factor or estimator.patch < 2 * factor:
             raise ValueError(f"patch must be 2 or more times J's factor of {factor}, not {patch}")
         step = estimator.stride * factor
         side, pixels = estimator.patch + 10 * step, VALIDATION_PATCHES * step**2
+        pixels //= 2 if sensor or isinstance(J, Mask) else 1  # these take longer to solve
     train, held = split(examples, local, pixels, estimator.patch)
     side = min(side, max(min(example.m.shape) for example in train)) // factor * factor
     train = [example for example in train if min(example.m.shape) >= side or not local]
@@ -129,43 +137,62 @@ def tune_classical(study: Study) -> dict[str, float]:
     def loss(name: str, weight: float) -> float:
         return study.score(partial(baseline, name, {name: weight}, study.estimator, np.empty(0)))[0]
 
-    smooth = best_setting(partial(loss, "Tikhonov"), study.gain**2, (-6, 2), 0.1)
-    # The two penalties pull equally at a slope of (TV's weight) / (Tikhonov's).
-    sharp = best_setting(partial(loss, "TV"), smooth * study.peak, (-2.5, 0.5), 0.15)
+    smooth = best_setting(partial(loss, "Tikhonov"), study.gain**2, (-5, 2), 0.1)
+    noise = max(study.linear_noise, 0.002 * study.peak * study.gain)
+    sharp = best_setting(partial(loss, "TV"), noise * study.gain, (-2.5, 0.5), 0.15)
     return {"Tikhonov": smooth, "TV": sharp}
 
 
 def tune_ordinary(
-    study: Study, n_atoms: int, augmentations: list[str], random: np.random.Generator
-) -> tuple[Array, dict[str, float], str]:
-    """A dictionary learned without regard to J, its settings, and the augmentation that suits it.
+    study: Study, n_atoms: int, random: np.random.Generator
+) -> tuple[Array, Array, dict[str, float]]:
+    """The best of several dictionaries that are learned without regard to J, and its settings.
 
-    Augmentation matters more to longer training, so the fuller kind wins a near tie.
+    They differ in augmentation, in the penalty of learning, and in their atoms' lengths. Returns
+    it with the lengths that training starts from, then with its best ones, and then the settings.
     """
     estimator = study.estimator
-    samples = {name: _centred_patches(study, name, random) for name in augmentations}
-    X = samples[augmentations[0]]
-    size = float(np.sqrt(np.mean(np.sum(X * X, axis=0))))
-    settings, unit = {"width": 0.03 * size}, size
-
-    def loss(D: Array, **changes: float) -> float:
-        return study.score(partial(baseline, ORDINARY, settings | changes, estimator, D))[0]
-
-    def learned(X: Array) -> Array:
-        D = learn(X, n_atoms, size / 8, epochs=2, batch_size=256, seed=random).atoms
-        return _balanced(estimator.B, D) if isinstance(estimator, Patchwise) else D
-
-    options = {name: learned(X) for name, X in samples.items()}
+    samples = [_centred_patches(study, name, random) for name in ("none", "flips and turns")]
+    size = _size(samples[0])
+    options = [
+        learn(X, n_atoms, size / share, epochs=1, batch_size=256, seed=random).atoms
+        for X in samples
+        for share in (16, 8)
+    ]
     if isinstance(estimator, Patchwise):
-        unit = float(np.sqrt(np.mean(np.sum((estimator.B @ X) ** 2, axis=0))))
+        options = [_balanced(estimator.B, D, 0.5) for D in options]
+        unit, decades = _size(estimator.B @ samples[0]), (-4.0, 0.0)
     else:
-        unit *= study.gain**2 / 10
-    first = options[augmentations[0]]
-    settings[ORDINARY] = best_setting(lambda a: loss(first, **{ORDINARY: a}), unit, (-4, 0), 0.15)
-    losses = {name: loss(D) for name, D in options.items()}
-    chosen = min(losses, key=lambda name: losses[name] * AUGMENTATIONS[name] ** -0.01)
-    settings["unit"] = unit
-    return options[min(losses, key=losses.__getitem__)], settings, chosen
+        for D in options:
+            D[:, 0] = 1 / estimator.patch  # here no patch has its mean taken out
+        unit, decades = size * study.gain**2, (-4.5, -1.0)
+    settings = {"width": 0.03 * size, "unit": unit}
+
+    def loss(D: Array, alpha: float) -> float:
+        return study.score(partial(baseline, ORDINARY, settings | {ORDINARY: alpha}, estimator, D))[
+            0
+        ]
+
+    alpha = best_setting(partial(loss, options[0]), unit, decades, 0.2)
+    start = D = min(options, key=lambda D: loss(D, alpha))
+    settings["start"] = alpha
+    if isinstance(estimator, Patchwise) and not _smoothing(estimator, settings):  # it is cheap
+        lengths = (_balanced(estimator.B, D, power) for power in (0, 0.5, 1))
+        tuned = [(D, best_setting(partial(loss, D), alpha, (-0.7, 0.7), 0.2)) for D in lengths]
+        D, alpha = min(tuned, key=lambda pair: loss(*pair))
+    return start, D, settings | {ORDINARY: alpha}
+
+
+def choose_augmentation(study: Study, D: Array) -> str:
+    """The flips and turns that leave D about as good on held-out images, which then share them."""
+    tiles = D.reshape(study.estimator.patch, study.estimator.patch, -1)
+    plain, down, across, turned = (
+        study.score(recovery(study.estimator, view.reshape(D.shape)))[1]
+        for view in (tiles, tiles[::-1], tiles[:, ::-1], tiles.swapaxes(0, 1))
+    )
+    if plain - min(down, across) > TIE:
+        return "none"
+    return "flips" if plain - turned > TIE else "flips and turns"
 
 
 def tune_correction(study: Study, D: Array, settings: dict[str, float]) -> float:
@@ -194,13 +221,25 @@ def _smoothing(estimator: Estimator, settings: dict[str, float]) -> float:
 
 
 def _centred_patches(study: Study, augmentation: str, random: np.random.Generator) -> Array:
-    crops = (draw(study.train, study.crop, augmentation, random).m for _ in range(100))
-    side = study.estimator.patch
-    X = np.hstack([extract_patches(crop, side, count=60, seed=random) for crop in crops])
+    """Random patches less their means, without those that reach held-out or ignored pixels."""
+    grid = patch_grid(study.crop, study.estimator.patch)
+    patches, shares = [], []
+    for _ in range(160):
+        crop, which = draw(study.train, study.crop, augmentation, random), grid.sample(80, random)
+        patches.append(grid.cut(crop.m, which))
+        shares.append(grid.cut(crop.region, which).mean(axis=0))
+    inside = np.concatenate(shares)
+    X = np.hstack(patches)[:, inside >= np.quantile(inside, 0.75)]
     return X - X.mean(axis=0)
 
 
-def _balanced(B: Array, D: Array) -> Array:
-    """Atoms rescaled so that B D has columns of length up to one, those that B hides less short."""
+def _size(X: Array) -> float:
+    """The root mean square length of the columns."""
+    return float(np.linalg.norm(X) / X.shape[1] ** 0.5)
+
+
+def _balanced(B: Array, D: Array, power: float) -> Array:
+    """Atoms rescaled so that each column of B D has length (its share of the longest)^power."""
+    D = unit_columns(D)
     seen = np.linalg.norm(B @ D, axis=0)
-    return D / np.sqrt(seen.max() * np.maximum(seen, 0.05 * seen.max()))
+    return D * np.maximum(seen / seen.max(), 0.05) ** (power - 1) / seen.max()

@@ -3,6 +3,7 @@
 The weights serve for pixels that are missing, and for a sensor's slope and curvature.
 """
 
+import math
 from dataclasses import dataclass
 from functools import lru_cache, partial
 
@@ -12,6 +13,7 @@ from dlkit.core.arrays import Array
 from dlkit.core.checks import for_kernel
 from dlkit.core.jit import kernel
 from dlkit.images.patches import patch_grid
+from dlkit.inverse.band import BandSystem
 from dlkit.inverse.krylov import solve_positive
 from dlkit.inverse.layout import Layout
 from dlkit.inverse.operators import Average, Shape
@@ -76,19 +78,28 @@ class ColumnSystem:
 
 @dataclass(frozen=True, eq=False)
 class DiagonalSystem:
-    """Conjugate gradients on H, preconditioned by diag(w). It needs only products with J and J'."""
+    """Conjugate gradients on H, preconditioned by w plus the mean diagonal of Phi' M Phi."""
 
     point: Point
     w: Array
 
     def solve(self, r: Array, tolerance: float) -> Array:
         times = partial(hessian_times, self.point, self.w)
-        return solve_positive(times, r, lambda residual: residual / self.w, tolerance)
+        probe = np.random.default_rng(0).standard_normal(r.shape)
+        diagonal = self.w + abs(np.mean(probe * hessian_times(self.point, 0 * self.w, probe)))
+        return solve_positive(times, r, lambda residual: residual / diagonal, tolerance)
 
 
-def weighted_system(point: Point, w: Array, c: Array | float) -> ColumnSystem | DiagonalSystem:
-    separate = isinstance(point.problem.layout, _Columns)
-    return ColumnSystem(point, w, c) if separate else DiagonalSystem(point, w)
+def weighted_system(
+    point: Point, w: Array, c: Array | float
+) -> ColumnSystem | BandSystem | DiagonalSystem:
+    """H, ready to solve with. The band may be full for an unknown J, so it must be small."""
+    layout = point.problem.layout
+    if isinstance(layout, _Columns):
+        return ColumnSystem(point, w, c)
+    work = math.prod(point.problem.J.data_shape(layout.shape)) ** 2 * layout.grid.count
+    plain = np.ndim(c) == 0 and c == 1
+    return BandSystem(point, w) if plain and work <= 2**24 else DiagonalSystem(point, w)
 
 
 @lru_cache(maxsize=16)
