@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from dlkit.core import limits
 from dlkit.core.arrays import Array, Seed
 
 # Solvers multiply up to four values together, and the product has to stay within float64.
@@ -29,6 +30,7 @@ def real_array(name: str, value: ArrayLike, *dimensions: int) -> NDArray[Any]:
         raise ValueError(f"{name} must be {allowed}, but has shape {array.shape}")
     if array.size == 0:
         raise ValueError(f"{name} is empty: it has shape {array.shape}")
+    limits.values(name, array.shape, "work on a part at a time")
     size = max(abs(float(array.min())), abs(float(array.max())))
     if not math.isfinite(size):
         raise ValueError(f"{name} contains NaN or infinity")
@@ -51,6 +53,7 @@ def for_kernel(array: NDArray[Any]) -> Array:
 
 def image(name: str, value: ArrayLike) -> Array:
     """A grey image, as 2-D float64 in its own units."""
+    limits.pixels(name, getattr(value, "shape", ()))
     array = real_array(name, value, 2, 3)
     if array.ndim == 3:
         raise ValueError(

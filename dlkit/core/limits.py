@@ -5,7 +5,7 @@ import math
 MAX_PIXELS = 2**28  # of one image: 268 megapixels, or 2.1 GB as float64
 MAX_ATOMS = 2**13  # a power of two, as the lasso keeps an atom's number in the last bits of a float
 MAX_VALUES = 2**30  # of any other array, such as patches or codes: 8.6 GB
-MAX_NONZEROS = 2**28  # of an assembled KKT matrix
+MAX_NONZEROS = 2**28  # of an assembled sparse matrix, such as the KKT matrix
 
 
 def pixels(name: str, shape: tuple[int, ...]) -> None:
@@ -15,9 +15,10 @@ def pixels(name: str, shape: tuple[int, ...]) -> None:
         )
 
 
-def atoms(name: str, count: int) -> None:
-    if count > MAX_ATOMS:
-        raise ValueError(f"{name} asks for {count} atoms, and the limit is {MAX_ATOMS}")
+def dictionary(pixels: int, n_atoms: int) -> None:
+    if n_atoms > MAX_ATOMS:
+        raise ValueError(f"n_atoms is {n_atoms}, and the limit is {MAX_ATOMS}")
+    values("the dictionary", (pixels, n_atoms), "use smaller patches, or lower n_atoms")
 
 
 def values(what: str, shape: tuple[int, ...], advice: str, limit: int = MAX_VALUES) -> None:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dlkit.core import checks
+from dlkit.core import checks, limits
 from dlkit.core.arrays import Array, Indices, Seed
 from dlkit.core.jit import kernel
 from dlkit.core.threads import map_chunks, run_chunks
@@ -86,6 +86,7 @@ class PatchGrid:
 def patch_grid(shape: tuple[int, ...], size: Size, stride: Size = 1) -> PatchGrid:
     """Patches `stride` apart, and a last row and column of them flush with the image's edge."""
     shape, size = checks.pair("shape", shape), checks.pair("size", size)
+    limits.pixels("shape", shape)
     if size[0] > shape[0] or size[1] > shape[1]:
         raise ValueError(f"size {size} is larger than the image, which has shape {shape}")
     tops, lefts = (
@@ -105,6 +106,8 @@ def extract_patches(
     """
     image = checks.image("image", image)
     grid = patch_grid(image.shape, size, stride)
+    taken = grid.count if count is None else min(checks.count("count", count), grid.count)
+    limits.values("the patches", (grid.pixels, taken), "give a lower count, or a stride")
     return grid.cut(image, slice(None) if count is None else grid.sample(count, seed))
 
 

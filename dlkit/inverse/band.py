@@ -11,6 +11,7 @@ from functools import lru_cache
 import numpy as np
 from scipy import linalg, sparse
 
+from dlkit.core import limits
 from dlkit.core.arrays import Array, Indices
 from dlkit.core.checks import for_kernel
 from dlkit.core.jit import kernel
@@ -70,7 +71,9 @@ def band_matrix(point: Point, w: Array) -> Array:
     """N = R + A W^-1 A' in LAPACK's storage: row i holds the i-th diagonal below the main one."""
     problem, plan = point.problem, band_plan(point.problem)
     compliance = for_kernel(1 / w.mT).reshape(-1, w.shape[-1], w.shape[-2])
-    band = np.zeros((len(compliance), plan.B.shape[0], plan.width + 1))
+    shape = (len(compliance), plan.B.shape[0], plan.width + 1)
+    limits.values("the band", shape, 'use smaller images, or a noisy problem with solver="cg"')
+    band = np.zeros(shape)
     band[:, :, 0] = 1 / problem.beta if problem.beta else 0
     band[:, plan.data_rows, 0] = 0 if problem.noiseless else 1
     scratch = np.empty((np.diff(plan.first_piece).max() + 1, w.shape[-2]))

@@ -9,9 +9,9 @@ from scipy import interpolate, ndimage, optimize, spatial
 from dlkit.core import checks
 from dlkit.core.arrays import Array
 from dlkit.core.iterate import drive
+from dlkit.core.jit import kernel
 from dlkit.core.threads import serial_blas
 from dlkit.inverse.krylov import solve_positive
-from dlkit.inverse.layout import differences, each
 from dlkit.inverse.operators import Average, Blur, Mask, Operator, Shape, checked_data, norm
 from dlkit.inverse.risk import loss
 
@@ -20,11 +20,12 @@ def tikhonov(J: Operator, data: ArrayLike, weight: float, *, shape: Shape | None
     """The image that minimises 1/2 |J x - d|^2 + weight/2 |grad x|^2, for one or a stack."""
     data, shape = checked_data(J, data, shape)
     weight = checks.number("weight", weight)
-    grad = differences(shape, np.arange(1, shape[0]), np.arange(1, shape[1]))
-    smoothing = (weight * grad.T @ grad).tocsr()
 
     def times(x: Array) -> Array:
-        return J.adjoint(J.forward(x), shape) + each(smoothing, x).reshape(x.shape)
+        result = np.zeros(x.shape)
+        _add_roughness(checks.for_kernel(x).reshape(-1, *shape), weight, result.reshape(-1, *shape))
+        result += J.adjoint(J.forward(x), shape)
+        return result
 
     # What J cannot see enters the residual only through the weight, so the tolerance follows it.
     tolerance = float(np.clip(1e-4 * weight / J.unit**2, 1e-13, 1e-7))
@@ -122,3 +123,16 @@ def _scattered_spline(observed: Array, image: Array) -> Array:
     between = size * cubic(np.argwhere(~observed))
     filled[~observed] = np.where(np.isnan(between), filled[~observed], between)
     return filled
+
+
+@kernel
+def _add_roughness(images: Array, weight: float, out: Array) -> None:
+    """Add weight grad' grad x to `out`. As a matrix, that would be eight times the image's size."""
+    rows, columns = images.shape[1:]
+    for n in range(len(images)):
+        x = images[n]
+        for i in range(rows):
+            above, here, below = x[max(i - 1, 0)], x[i], x[min(i + 1, rows - 1)]
+            for j in range(columns):
+                left, right = here[max(j - 1, 0)], here[min(j + 1, columns - 1)]
+                out[n, i, j] += weight * (4 * here[j] - above[j] - below[j] - left - right)

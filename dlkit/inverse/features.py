@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dlkit.core import checks
+from dlkit.core import checks, limits
 from dlkit.core.arrays import Array, Seed
 from dlkit.images.patches import Size
 from dlkit.sparse.atoms import unit_columns
@@ -14,6 +14,7 @@ def feature_atoms(size: Size, n_atoms: int, seed: Seed = 0) -> Array:
     The paper does not define its "feature" dictionary; this is our reading of the name.
     """
     size, n_atoms = checks.pair("size", size), checks.count("n_atoms", n_atoms)
+    limits.dictionary(50 * size[0] * size[1], n_atoms)  # fifty shapes are drawn for each atom
     random, draws = checks.generator(seed), 50 * n_atoms
     angles = random.uniform(0, 2 * np.pi, draws)
     along = np.indices(size).reshape(2, -1).T @ [np.cos(angles), np.sin(angles)]

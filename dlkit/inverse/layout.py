@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from dlkit.core import checks
+from dlkit.core import checks, limits
 from dlkit.core.arrays import Array, Indices
 from dlkit.images.patches import PatchGrid, Size, patch_grid
 from dlkit.inverse.operators import Shape
@@ -71,6 +71,8 @@ def patch_layout(shape: Shape, patch: Size, stride: Size | None = None) -> Layou
     grid = patch_grid(shape, patch, patch if stride is None else stride)
     if not all(cover.all() for cover in grid.cover()):
         raise ValueError(f"stride {stride} is larger than the patch {patch}, which leaves gaps")
+    advice = "use a smaller image or a larger stride"
+    limits.values("the patch matrix", (grid.pixels, grid.count), advice, limits.MAX_NONZEROS)
     return Layout(grid)
 
 

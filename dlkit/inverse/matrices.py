@@ -10,6 +10,7 @@ from typing import TypeAlias
 import numpy as np
 from scipy import sparse
 
+from dlkit.core import limits
 from dlkit.core.arrays import Array, Indices
 from dlkit.core.checks import for_kernel
 from dlkit.core.jit import kernel
@@ -103,6 +104,9 @@ def noiseless_kkt_blocks(jac: Jacobians, damping: float = 0.0) -> list[list[Matr
 
 def kkt_matrix(jac: Jacobians, damping: float = 0.0) -> Matrix:
     """The whole matrix: of D16 for a noisy problem, and of section 4.4 for a noiseless one."""
+    codes, entries = jac.point.u.size, jac.point.D.size  # g_D and its transpose are dense
+    advice = "the reduced step needs no such matrix"
+    limits.values("the KKT matrix", (2 * codes + entries, entries), advice, limits.MAX_NONZEROS)
     blocks = noiseless_kkt_blocks if jac.point.problem.noiseless else kkt_blocks
     return sparse.block_array(blocks(jac, damping), format="csr")
 

@@ -6,10 +6,11 @@ from functools import lru_cache
 from typing import ClassVar
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
-from scipy import ndimage, sparse
+from scipy import sparse
 
-from dlkit.core import checks
+from dlkit.core import checks, limits
 from dlkit.core.arrays import Array, Seed
 
 Shape = tuple[int, ...]
@@ -96,7 +97,12 @@ class Blur(Separable):
         checks.number("width", self.width)
 
     def along(self, length: int) -> sparse.csr_array:
-        return sparse.csr_array(ndimage.gaussian_filter1d(np.eye(length), self.width, axis=0))
+        reach = int(4 * self.width + 0.5)  # as in scipy.ndimage
+        limits.values("the blur", (length, 2 * reach + 1), "lower its width", limits.MAX_NONZEROS)
+        taps = np.exp(-0.5 * (np.arange(-reach, reach + 1) / self.width) ** 2)
+        columns = sliding_window_view(np.pad(np.arange(length), reach, "symmetric"), len(taps))
+        places = np.repeat(np.arange(length), len(taps)), columns.ravel()
+        return sparse.csr_array((np.tile(taps / taps.sum(), length), places))
 
     def image_shape(self, data_shape: Shape) -> Shape:
         return data_shape
@@ -157,6 +163,7 @@ def checked_data(J: Operator, data: ArrayLike, shape: Shape | None) -> tuple[Arr
     data = checks.float_array("data", data, J.data_ndim, J.data_ndim + 1).copy()
     found = data.shape[-J.data_ndim :]
     shape = J.image_shape(found) if shape is None else checks.pair("shape", shape)
+    limits.pixels("the image behind data", shape)
     if J.data_shape(shape) != found:
         raise ValueError(
             f"data has shape {found}, but J turns an image of shape {shape} "

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dlkit.core import checks
+from dlkit.core import checks, limits
 from dlkit.core.arrays import Array
 from dlkit.images.patches import Size
 from dlkit.inverse.layout import Layout, analyse, each, patch_layout, synthesize
@@ -155,7 +155,9 @@ class Point:
 
 def origin(problem: Problem, D: Array) -> Point:
     """The point where every code is zero."""
-    return Point(problem, D, np.zeros((*problem.examples, D.shape[1], problem.layout.grid.count)))
+    shape = (*problem.examples, D.shape[1], problem.layout.grid.count)
+    limits.values("the codes", shape, "use fewer atoms, or less data at a time")
+    return Point(problem, D, np.zeros(shape))
 
 
 def misfit(point: Point) -> Array:

@@ -144,6 +144,20 @@ def e_step(
     return AgreementState(guesses, list(s), confidence, mixture)
 
 
+def confidence_everywhere(
+    whole: Pairs, excerpts: Pairs, state: AgreementState, seed: Seed = 0
+) -> list[Array]:
+    """One more round, which learns from the `excerpts` that `state` judged, and judges the `whole`."""
+    training = Training.of(mended(excerpts, state), state.confidence, COUNT, seed)
+    predictor = fit_chain(training, BASELINES["ridge on both"])
+    guesses, targets = (  # in single precision, as the E-step holds many arrays of this size
+        [whole.target_scale.standard(image).astype(np.float32) for image in images]
+        for images in (map(predictor.predict, whole.sources), whole.targets)
+    )
+    noise = list(map(noise_pixels, targets, guesses, map(looks_white, targets)))
+    return [each.astype(np.float64) for each in e_step(targets, guesses, noise).confidence]
+
+
 def misleads(pairs: Pairs, state: AgreementState, seed: Seed = 0) -> bool:
     """Whether learning from the rejected pixels too would spoil the prediction of the kept ones.
 

@@ -10,7 +10,13 @@ from dlkit.core.display import Drawable
 from dlkit.core.iterate import drive
 from dlkit.core.progress import progress
 from dlkit.images.patches import patch_grid
-from dlkit.multimodal.agreement import ROUNDS, agreement_steps, mended, misleads
+from dlkit.multimodal.agreement import (
+    ROUNDS,
+    agreement_steps,
+    confidence_everywhere,
+    mended,
+    misleads,
+)
 from dlkit.multimodal.baselines import BASELINES
 from dlkit.multimodal.pairs import Images, Pairs
 from dlkit.multimodal.regression import SIZE, Predictor, Training, fit_chain
@@ -37,15 +43,19 @@ def learn_multimodal(sources: Images, targets: Images, *, seed: Seed = 0) -> Mul
     Regions where a target does not match its source get low confidence, and are left out if
     they would mislead the predictor. The images may be in any units.
     """
-    pairs, random = Pairs.of(sources, targets, SIZE), checks.generator(seed)
+    whole, random = Pairs.of(sources, targets, SIZE), checks.generator(seed)
+    pairs = whole.excerpts(random)
     steps = agreement_steps(pairs, random)
     state = drive(steps, ROUNDS, "EM", lambda state: state.mixture.prior).state
+    confidence = state.confidence
+    if pairs is not whole:
+        confidence = confidence_everywhere(whole, pairs, state, random)
     left_out = misleads(pairs, state, random)
     pairs, trust = (mended(pairs, state), state.confidence) if left_out else (pairs, None)
     predictor = fit_chain(Training.of(pairs, trust, seed=random), DICTIONARY_CHAIN)
     held_out = held_out_errors(pairs, state.confidence, random)
     return MultimodalModel(
-        **vars(predictor), confidence=state.confidence, left_out=left_out, held_out=held_out
+        **vars(predictor), confidence=confidence, left_out=left_out, held_out=held_out
     )
 
 

@@ -1,17 +1,21 @@
 """Registered pairs of training images, brought to one scale and cut into stacked patches."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import pairwise, product
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dlkit.core import checks
+from dlkit.core import checks, limits
 from dlkit.core.arrays import Array, Indices, Seed
 from dlkit.images.patches import PatchGrid, Size, patch_grid
 
 Images = ArrayLike | Sequence[ArrayLike]
+
+MOST_PIXELS, TILE = 2**21, 192  # ample for the tens of thousands of patches that are learned from
 
 
 @dataclass(frozen=True)
@@ -65,6 +69,21 @@ class Pairs:
             firsts, seconds, grids, Scale.of("sources", firsts), Scale.of("targets", seconds)
         )
 
+    def excerpts(self, seed: Seed) -> "Pairs":
+        """These pairs, or if they are large, evenly scattered tiles of about `MOST_PIXELS`."""
+        share = MOST_PIXELS / sum(source.size for source in self.sources)
+        if share >= 1:
+            return self
+        tiles = [(n, tile) for n, grid in enumerate(self.grids) for tile in _tiles(grid.shape)]
+        runs = np.array_split(np.arange(len(tiles)), math.ceil(share * len(tiles)))
+        chosen = [tiles[number] for number in map(checks.generator(seed).choice, runs)]
+        sources, targets = (
+            [images[n][tile].copy() for n, tile in chosen]
+            for images in (self.sources, self.targets)
+        )
+        grids = [patch_grid(source.shape, self.grids[0].size) for source in sources]
+        return replace(self, sources=sources, targets=targets, grids=grids)
+
     def sample(self, count: int, seed: Seed) -> list[Indices]:
         """For each pair, the numbers of its share of `count` different patches."""
         ends = np.cumsum([grid.count for grid in self.grids])
@@ -75,6 +94,8 @@ class Pairs:
 
     def stacked(self, places: list[Indices]) -> Array:
         """x = [x1; x2] of (M1) at each place, in standard units: (2 pixels, n)."""
+        shape = (2 * self.grids[0].pixels, sum(map(len, places)))
+        limits.values("the stacked patches", shape, "lower count or size")
 
         def cut(images: list[Array], scale: Scale) -> Array:
             patches = map(PatchGrid.cut, self.grids, images, places)
@@ -92,3 +113,9 @@ def image_list(name: str, images: Any) -> list[Array]:
     if listed or (getattr(images, "ndim", 0) == 3 and images.shape[-1] > colour_channels):
         return [checks.image(f"{name}[{number}]", image) for number, image in enumerate(images)]
     return [checks.image(name, images)]
+
+
+def _tiles(shape: tuple[int, int]) -> list[tuple[slice, ...]]:
+    """Windows that share out an image, with sides of at least `TILE` where it has room."""
+    edges = (np.linspace(0, side, max(1, side // TILE) + 1).astype(int) for side in shape)
+    return list(product(*([slice(*ends) for ends in pairwise(each)] for each in edges)))

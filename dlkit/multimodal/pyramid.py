@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dlkit.core import checks
+from dlkit.core import checks, limits
 from dlkit.core.arrays import Array, Flags
 from dlkit.core.jit import kernel
 
@@ -64,6 +64,7 @@ class Level:
 
 def finest_level(name: str, image: ArrayLike, mask: ArrayLike | None) -> Level:
     """The valid part of `image`, checked, freed of its units, and lightly smoothed."""
+    limits.pixels(name, getattr(image, "shape", ()))
     image = checks.real_array(name, image, 2) if mask is None else np.asanyarray(image)
     valid = np.ones(image.shape, bool) if mask is None else _checked_mask(name, mask, image.shape)
     rows, columns = np.flatnonzero(valid.any(axis=1)), np.flatnonzero(valid.any(axis=0))

@@ -66,6 +66,7 @@ class ViewDictionary:
     spacing: int
     spread: float  # of the training views, which are divided by it
     coder: Coder = field(repr=False)
+    penalty: float = PENALTY
 
     def features(self, padded: Array, corners: Indices) -> Array:
         """Square roots of non-negative codes: (atoms, n).
@@ -74,7 +75,7 @@ class ViewDictionary:
         makes which atoms are present count for more than how strongly.
         """
         views = cut_views(padded, corners, self.spacing) / self.spread
-        return np.sqrt(self.coder.lasso(views.T, PENALTY, positive=True)).T
+        return np.sqrt(self.coder.lasso(views.T, self.penalty, positive=True)).T
 
 
 def learn_views(training: Training, images: list[Array], Y: Array, spacing: int) -> ViewDictionary:

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from dlkit.core.arrays import Array, Indices
 from dlkit.core.jit import kernel
+from dlkit.core.limits import MAX_ATOMS
 
-MAX_ATOMS = 2**13
 GROUP = 32  # a sweep over the atoms nominates one from each run of this many
 WORTHWHILE = 0.25  # a nominee enters if it keeps this share of the first nominee's excess
 SLACK = 1e-11  # a correlation may exceed the penalty by this share of it

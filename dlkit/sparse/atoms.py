@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from dlkit.core import checks
+from dlkit.core import checks, limits
 from dlkit.core.arrays import Array, Seed
 from dlkit.images.patches import Size
 
@@ -18,6 +18,7 @@ def unit_columns(D: Array) -> Array:
 def random_atoms(pixels: int, n_atoms: int, seed: Seed = 0) -> Array:
     """White noise: (pixels, n_atoms)."""
     shape = checks.count("pixels", pixels), checks.count("n_atoms", n_atoms)
+    limits.dictionary(*shape)
     return unit_columns(checks.generator(seed).standard_normal(shape))
 
 
@@ -29,6 +30,8 @@ def dct_atoms(size: Size, n_atoms: int | None = None) -> Array:
     """
     rows, columns = checks.pair("size", size)
     n_atoms = rows * columns if n_atoms is None else checks.count("n_atoms", n_atoms)
+    limits.dictionary(rows * columns, n_atoms)
+    limits.values("the cosines of this size", (rows, columns) * 2, "use smaller patches")
     if rows * columns == 1:
         return np.ones((1, n_atoms))
     # A side of one pixel has only the constant, so the other side takes all the extra frequencies.

@@ -19,12 +19,13 @@ from dlkit.sparse.objective import checked_problem, duality_gap, lasso_objective
 @register_jitable
 def soft_threshold(z: Array, threshold: float) -> Array:
     """Move z toward zero by `threshold`, and stop there: argmin 1/2 (a - z)^2 + threshold |a|."""
+    z = 1.0 * z  # unsigned integers would wrap around
     return np.maximum(z - threshold, 0.0) + np.minimum(z + threshold, 0.0)
 
 
 def lipschitz(D: Array) -> float:
     """L, the largest eigenvalue of D'D: the greatest curvature of 1/2 |x - D a|^2."""
-    return float(np.linalg.norm(D, 2) ** 2)
+    return float(np.linalg.norm(checks.float_array("D", D, 2), 2) ** 2)
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,8 +14,8 @@ from dlkit.core.arrays import Array, Indices, Seed
 from dlkit.core.display import Drawable
 from dlkit.core.files import Saveable
 from dlkit.core.iterate import drive
+from dlkit.core.limits import MAX_ATOMS
 from dlkit.core.threads import map_chunks, serial_blas
-from dlkit.sparse.active_set import MAX_ATOMS
 from dlkit.sparse.atoms import random_atoms, unit_columns
 from dlkit.sparse.coding import Coder, warn_if_all_zero
 from dlkit.sparse.update import add_to_sums, update_atoms

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from dlkit.core import checks
+from dlkit.core import checks, limits
 from dlkit.core.arrays import Array
-from dlkit.sparse.active_set import MAX_ATOMS
+from dlkit.core.limits import MAX_ATOMS
 
 
 def lasso_objective(X: Array, D: Array, A: Array, penalty: float) -> Array:
     """1/2 |x - D a|^2 + penalty |a|_1 for each signal: one term of the sum in (M1)."""
-    residual = X - D @ A
+    residual = X - D @ np.asarray(A, float)
     return 0.5 * np.sum(residual**2, axis=0) + penalty * np.sum(np.abs(A), axis=0)
 
 
@@ -25,7 +25,7 @@ def duality_gap(X: Array, D: Array, A: Array, penalty: float, *, positive: bool 
     Any u with |D'u| <= penalty gives the lower bound x'u - 1/2 |u|^2. The residual, shrunk until
     it qualifies, is such a u, and at the solution the two bounds meet.
     """
-    residual = X - D @ A
+    residual = X - D @ np.asarray(A, float)
     correlations = D.T @ residual
     strongest = np.max(correlations if positive else np.abs(correlations), axis=0)
     u = residual * penalty / np.maximum(strongest, penalty or np.finfo(float).tiny)
@@ -45,4 +45,5 @@ def checked_problem(X: ArrayLike, D: ArrayLike) -> tuple[NDArray[Any], Array]:
         )
     if D.shape[1] > MAX_ATOMS:
         raise ValueError(f"D has {D.shape[1]} atoms, and the limit is {MAX_ATOMS}")
+    limits.values("the codes of X", (D.shape[1], *X.shape[1:]), "code a part at a time")
     return X, D
