@@ -139,8 +139,7 @@ def ridge(F: Array, Y: Array, folds: Indices) -> tuple[Array, Array]:
             FF[fold], FY[fold] = f @ f.T, f @ (Y[:, chosen] - mean).T
         return FF / len(folds), FY / len(folds)
 
-    parts = zip(*map_chunks(sums, len(folds), 4096), strict=True)
-    FF, FY = (reduce(np.add, each) for each in parts)
+    FF, FY = reduce(lambda a, b: (a[0] + b[0], a[1] + b[1]), map_chunks(sums, len(folds), 4096))
 
     def errors(which: slice) -> Array:
         """The held-out squared error for every alpha, less a constant, from the sums alone."""

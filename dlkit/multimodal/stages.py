@@ -139,13 +139,15 @@ def learn_stage(
     sources, Y = list(training.sources()), training.cut(training.targets())
     images = sources if reads == "source" else guesses
     features = Features(tuple(learn_views(training, images, Y, each) for each in spacings), reads)
+    limits = saturation(Y)
+    if reads == "source":
+        Y -= training.cut(guesses)
     F = np.empty((Y.shape[1], 2 * SIZE**2 + N_ATOMS * len(spacings)), np.float32)
     parts = np.split(F, np.cumsum([len(places) for places in training.places])[:-1])
     for pair in zip(sources, guesses, training.pairs.grids, training.places, parts, strict=True):
         _fill(features, *pair)
-    base = training.cut(guesses) if reads == "source" else 0
-    W, b = ridge(F.T, Y - base, training.folds())
-    return Stage(features, W.astype(np.float32), b, saturation(Y))
+    W, b = ridge(F.T, Y, training.folds())
+    return Stage(features, W.astype(np.float32), b, limits)
 
 
 def saturation(Y: Array) -> tuple[float, float]:
