@@ -21,6 +21,7 @@ from dlkit.sparse.learn import learn
 
 VIEW, SPACINGS = 6, (1, 2, 4)  # a view is 6x6 samples, this many pixels apart
 N_ATOMS, PENALTY = 112, 1.2
+ROUGH = 0.15  # a guess that leaves more than this share of the target's variance
 BINS, PAD = 64, VIEW * max(SPACINGS) // 2
 
 
@@ -111,11 +112,7 @@ class Features:
 
 @dataclass(frozen=True, eq=False)
 class Stage:
-    """The step that predicts each patch as W f + b, and averages the patches.
-
-    One that reads the source predicts only what the guess lacks, so with little to learn from it
-    falls back on the guess. One that reads the guess redraws it.
-    """
+    """The step that predicts what each patch of the guess lacks as W f + b, and averages."""
 
     features: Features
     W: Array = field(repr=False)
@@ -124,12 +121,11 @@ class Stage:
 
     def __call__(self, source: Array, guess: Array) -> Array:
         prepared = self.features.prepare(source, guess)
-        base = guess if self.features.reads == "source" else 0
 
         def make(grid: PatchGrid, which: slice) -> Array:
             return self.W @ self.features.cut(prepared, grid, which) + self.b
 
-        return np.clip(base + average_patches(source.shape, make), *self.limits)
+        return np.clip(guess + average_patches(source.shape, make), *self.limits)
 
 
 def learn_stage(
@@ -140,13 +136,15 @@ def learn_stage(
     images = sources if reads == "source" else guesses
     features = Features(tuple(learn_views(training, images, Y, each) for each in spacings), reads)
     limits = saturation(Y)
-    if reads == "source":
-        Y -= training.cut(guesses)
+    # Ridge shrinks toward the guess, which is safe; but a rough picture is better redrawn.
+    lacking = Y - training.cut(guesses)
+    redraw = reads == "guess" and np.mean(lacking**2) > ROUGH
     F = np.empty((Y.shape[1], 2 * SIZE**2 + N_ATOMS * len(spacings)), np.float32)
     parts = np.split(F, np.cumsum([len(places) for places in training.places])[:-1])
     for pair in zip(sources, guesses, training.pairs.grids, training.places, parts, strict=True):
         _fill(features, *pair)
-    W, b = ridge(F.T, Y, training.folds())
+    W, b = ridge(F.T, Y if redraw else lacking, training.folds())
+    W[:, SIZE**2 : 2 * SIZE**2] -= redraw * np.eye(SIZE**2)  # cancels the guess
     return Stage(features, W.astype(np.float32), b, limits)
 
 
