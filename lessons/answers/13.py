@@ -41,8 +41,8 @@ def saddle(W, A):
         "Join the right side with `np.concatenate`. The first `len(W)` entries of the solution are `p`.",
     ],
     mistakes={
-        "`Phi.T @ e` changes sign when it moves to the right side.": lambda Phi, W, A, e: np.split(
-            np.linalg.solve(saddle(W, A), np.r_[Phi.T @ e, np.zeros(len(A))]), [len(W)]
+        "`Phi.T @ e` changes sign when it moves to the right side.": lambda Phi, W, A, e: tuple(
+            np.split(np.linalg.solve(saddle(W, A), np.r_[Phi.T @ e, np.zeros(len(A))]), [len(W)])
         ),
         "That makes `L_u` zero, but not `A @ p`.": lambda Phi, W, A, e: (
             -np.linalg.solve(W, Phi.T @ e),
