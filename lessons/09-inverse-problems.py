@@ -32,7 +32,7 @@ teach.show(*(
 
 # %% [markdown]
 # This camera records 576 numbers about 9,216 pixels, and two different images give it exactly the same numbers. Working back from the data to the image is an **inverse problem**. The data cannot settle it,
-# so something else must choose. Here that will be a dictionary, and the question of the next six lessons is: **which dictionary chooses best?**
+# so something else must choose. Here that will be a dictionary, and the question of this lesson and the next five is: **which dictionary chooses best?**
 #
 # They follow "paper D", a manuscript whose published relative is Horesh and Haber, *Sensitivity computation of the ℓ₁ minimization problem and its application to dictionary design of ill-posed problems*,
 # Inverse Problems 25 (2009) 095009. Our equation numbers, and the slips that we point out, refer to the manuscript. You need neither.
@@ -79,6 +79,8 @@ check(invisible_part)
 # The gradient is $J^\top(Jx - d) + \gamma\, C^\top C x$, and setting it to zero gives a linear system. For two pixels, $C = (-1 \;\; 1)$, and $x = (3.5, 3.5)$ makes both terms vanish. This is `dl.tikhonov`, the baseline that any dictionary has to beat.
 #
 # ### Exercise 2: Tikhonov's estimate
+#
+# Collect the terms in $x$, and solve that system with `np.linalg.solve`.
 
 
 # %% tags=["exercise"]
@@ -102,10 +104,10 @@ check(smoothest_fit)
 #
 # $$\text{subject to} \quad JDu - d = 0 . \tag{D2b}$$
 #
-# Finding $u$ for a given $D$ is the **forward problem**. Try it with lesson 01's atoms $(1, 0)$, $(0, 1)$ and $(0.6, 0.8)$. The averaging camera sees them as $JD = (0.5,\, 0.5,\, 0.7)$. The cheapest way to make 3.5 is with the brightest of these alone:
+# Finding $u$ for a given $D$ is the **forward problem**. Try it with lesson 01's atoms $(1, 0)$, $(0, 1)$ and $(0.6, 0.8)$. The averaging camera sees them as $JD = (0.5,\, 0.5,\, 0.7)$. To make 3.5 with the least $\|u\|_1$, use the brightest of these alone:
 # $u = (0, 0, 5)$, so $x = (3, 4)$. The data gave the weight, and **the atom supplied the detail**.
 #
-# With a penalty, that atom is still the only one used. If the camera sees it as $b$, its weight minimises $\tfrac12(bu - d)^2 + \alpha|u|$, which gives the soft threshold of $bd$, divided by $b^2$.
+# With a penalty, that atom is still the only one used. If the camera sees it as the number $b$ (here 0.7), its weight minimises $\tfrac12(bu - d)^2 + \alpha|u|$, which gives the soft threshold of $bd$ at $\alpha$, divided by $b^2$.
 
 # %%
 cameras = {"mean of both": np.array([0.5, 0.5]), "pixel 1 only": np.array([1.0, 0])}
@@ -219,7 +221,7 @@ def real_image(alpha=1.25e-4):
 
 
 # %% [markdown]
-# The fur is all in the error, at every $\alpha$: it lies in the null space, and cosines know nothing about cats. A large penalty also darkens the image, and even the best one only comes close to Tikhonov.
+# The fur stays in the error, at every $\alpha$: it lies mostly in the null space, and cosines know nothing about cats. A large penalty also darkens the image, and even the best one only comes close to Tikhonov.
 #
 # ## Risk: average over the noise
 #
@@ -401,13 +403,13 @@ teach.Table([
 ])
 
 # %% [markdown]
-# The paper's order appears here too, and none of the three beats Tikhonov. The paper says that $D_t$ minimises the training loss "by construction". But a minimiser would not depend on the start, and our three runs end at different training losses:
+# The paper's order appears here too, and none of the three beats Tikhonov. The paper says that $D_t$ minimises the training loss "by construction". But the least loss would not depend on the start, and our cosine and random runs, which share their $\alpha$, end at different training losses:
 
 # %%
 {name: round(run[30].loss, 2) for name, run in trained.items()}
 
 # %% [markdown]
-# Training finds a local minimum at best. Beating the baseline takes more examples and better models, which come later in the course. Until then, we put the PSNR and the baseline beside every loss reduction.
+# Thirty steps do not finish the job, and more would find a local minimum at best. Beating the baseline takes more examples and better methods, which come later in the course. Until then, we put the PSNR and the baseline beside every loss reduction.
 #
 # ## Summary
 #

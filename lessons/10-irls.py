@@ -79,7 +79,7 @@ check(smoothed_gradient)
 #
 # $$\big(A^\top A + \operatorname{diag}(w)\big)\,\delta u = -g, \qquad w = \frac{\alpha}{t} . \tag{D §3.2}$$
 #
-# (The paper gives this system no number, so we name it by its section. And from here on, a weight is an entry of $w$, never of the code.)
+# (The paper gives this system no number, so we name it by its section. Note that these weights are not the entries of the code, which we also called weights until now.)
 #
 # Take the step, compute new weights, and repeat. This is **iteratively reweighted least squares**, or IRLS. Each step solves a least-squares problem in which entry $i$ costs $\tfrac12 w_i u_i^2$. A small entry gets a large weight, which makes it smaller still: that is where sparsity comes from.
 #
@@ -121,7 +121,7 @@ def parabolas(u=1, d=3, eps=0.01):
 # %% [markdown]
 # With $d = 3$, Newton lands almost on the minimum while IRLS goes half way. But Newton's parabola knows nothing of the corner: with $d = 0.5$ it leaps across, and from $u = -0.5$ it lands higher than it began.
 #
-# The IRLS parabola never dips below $F$, because a square root lies below its tangents: $\sqrt{z} \le t + (z - t^2)/(2t)$. With $z$ the new $u^2 + \epsilon$, the right side is a parabola in $u$ of curvature $1/t$. So, as with ISTA's bound in lesson 01, lowering the parabola must lower $F$.
+# The IRLS parabola never dips below $F$, because a square root lies below its tangents: $\sqrt{z} \le t + (z - t^2)/(2t)$. Keep $t$ at its present value, and let $z$ be $u^2 + \epsilon$ for the new $u$. The right side is then a parabola in $u$ of curvature $1/t$, just as IRLS assumes. So, as with ISTA's bound in lesson 01, lowering the parabola must lower $F$.
 #
 # ### Exercise 2: one step of IRLS
 
@@ -153,7 +153,7 @@ def halving_search(F, u, du, g):
 check(halving_search)
 
 # %% [markdown]
-# Here is the whole solver, for any rule that gives weights. `noisy_step` solves the linear system. A `Point` holds a dictionary and codes, and works out $x$, $t$ and $g$ when asked.
+# Here is the whole solver, for any rule that gives weights. `noisy_step` solves the linear system. A `Point` holds a dictionary and codes, and works out $x$, $t$ and $g$ when asked. `problem.but(...)` copies a problem with a setting changed.
 
 
 # %%
@@ -198,7 +198,7 @@ def reweighting(steps=2, alpha=0.01):
 
 # %% [markdown]
 # The first steps spread small amounts over many atoms, and leave the dead pixels dark. Reweighting then starves most atoms and feeds a few, and the holes close. (Atom 0, the constant, is too large to plot.) With $\alpha = 0.01$ the cosines suit this wall well enough to beat Tikhonov, though we
-# let Tikhonov tune its weight on the truth.
+# let Tikhonov tune its $\gamma$ on the truth.
 #
 # Starved entries become tiny, but never exactly zero. That is the price of the rounded corner.
 #
@@ -211,11 +211,11 @@ def reweighting(steps=2, alpha=0.01):
 # $$\text{subject to} \quad c = Au - d = 0 . \tag{D8b}$$
 #
 # The gradient $u/t$ need no longer vanish, because most directions are forbidden. It need only be perpendicular to the allowed ones, the null space of $A$. Such a vector is a combination of the rows of $A$, so $u/t = -A^\top \xi$ for some $\xi$, with one entry for each datum.
-# These entries are **Lagrange multipliers**. Both conditions together say that the **Lagrangian** $\mathcal{L} = \sum_i t_i + \xi^\top(Au - d)$ has zero derivatives by $u$ and by $\xi$:
+# These entries are **Lagrange multipliers**. Both conditions together say that the **Lagrangian** $\mathcal{L} = \sum_i t_i + \xi^\top(Au - d)$ has zero derivatives by $u$ and by $\xi$, which we mark with subscripts:
 #
 # $$\mathcal{L}_u = \operatorname{diag}\!\Big(\frac1t\Big)\, u + A^\top \xi = 0, \qquad \mathcal{L}_\xi = Au - d = 0 . \tag{D9}$$
 #
-# Freeze $w = 1/t$ as before, put in $u + \delta u$ and $\xi + \delta\xi$, and both equations are linear:
+# Freeze the weights as before (with no $\alpha$, they are $w = 1/t$), put in $u + \delta u$ and $\xi + \delta\xi$, and both equations are linear:
 #
 # $$\begin{pmatrix} \operatorname{diag}(w) & A^\top \\ A & 0 \end{pmatrix} \begin{pmatrix} \delta u \\ \delta\xi \end{pmatrix} = -\begin{pmatrix} \mathcal{L}_u \\ \mathcal{L}_\xi \end{pmatrix} . \tag{D §3.1}$$
 #
@@ -271,7 +271,7 @@ def no_noise(steps=1, third_entry_of_A=0.7):
 #
 # $$\text{printed:} \quad \sum_i t_i + |\xi^\top c|, \qquad\qquad \text{sound:} \quad \sum_i t_i + \nu\|c\|_1 .$$
 #
-# The printed one overlooks any misfit perpendicular to $\xi$, and at $\xi = 0$ it overlooks all of it. Now take the sound one. The system's second row says that $A\,\delta u = -c$, so $\|c\|_1$ falls at the rate $\|c\|_1$. Its first row says that
+# The printed one overlooks any misfit perpendicular to $\xi$, and at $\xi = 0$ it overlooks all of it. Now take the sound one. The system's second row says that $A\,\delta u = -c$, so a step of length $\tau$ leaves the misfit $(1 - \tau)c$, and $\|c\|_1$ has the slope $-\|c\|_1$. Its first row says that
 # $u/t = -w\,\delta u - A^\top(\xi + \delta\xi)$, and $\delta u^\top$ times that is the slope of $\sum t$. So the merit's slope along the step is
 #
 # $$-\sum_i w_i\, \delta u_i^2 \;+\; (\xi + \delta\xi)^\top c \;-\; \nu\|c\|_1 ,$$
@@ -308,8 +308,8 @@ def merits(nu=4):
 #
 # A smaller $\epsilon$ is closer to the true $\ell_1$ norm, so why not make it tiny? We shall race IRLS against Newton, and against a third method that blends them.
 #
-# Newton's trouble is the slope $u/t$, which flips from $-1$ to $1$ across the corner, so that a linear forecast of it is useless. **Primal-dual Newton** gives the slope an unknown of its own, $v$, tied to $u$ by the gentler equation $tv - u = 0$. To first order a step
-# changes that into $t(v + \delta v) + v\,(u/t)\,\delta u - u - \delta u = 0$, so
+# Newton's trouble is the slope $u/t$, which flips from $-1$ to $1$ across the corner, so that a linear forecast of it is useless. **Primal-dual Newton** gives the slope an unknown of its own, $v$, tied to $u$ by the gentler equation $tv - u = 0$. A step changes $t$ by about $(u/t)\,\delta u$, so to first order
+# the equation becomes $t(v + \delta v) + v\,(u/t)\,\delta u - u - \delta u = 0$, or
 #
 # $$v + \delta v = \frac{u}{t} + \frac{1 - vu/t}{t}\,\delta u .$$
 #
@@ -317,7 +317,7 @@ def merits(nu=4):
 #
 # $$w = \alpha\,\frac{1 - vu/t}{t} .$$
 #
-# At $v = 0$ these are the IRLS weights. At $v = u/t$ they are Newton's, since $t^2 - u^2 = \epsilon$. We start from zero and keep $v$ between $-1$ and $1$, so the method begins with care and ends with speed. It is `dl.newton_steps`, and the default of `dl.reconstruct`.
+# At $v = 0$ these are the IRLS weights. At $v = u/t$ they are Newton's, since $t^2 - u^2 = \epsilon$. We start at $v = 0$ and keep $v$ between $-1$ and $1$, so the method begins with care and ends with speed. It is `dl.newton_steps`, and the default of `dl.reconstruct`.
 #
 # **Predict.** We measure the largest entry of $|g|/\alpha$, which is zero at the solution. Which method suffers most as $\epsilon$ falls?
 

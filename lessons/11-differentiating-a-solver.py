@@ -38,15 +38,19 @@ teach.show(
 
 # %% [markdown]
 # The last panel says how each pixel of each atom should change to lower the loss. We could find those 512 numbers by nudging one at a time and solving the forward problem afresh. This lesson gets them all from **one** extra linear solve.
-# (Our two examples have the size of those in the paper's Table 1, with fewer patches.) First we must say exactly how the atoms enter the image.
+# First we must say exactly how the atoms enter the image.
 #
 # ## From patches to an image
 #
 # Let the matrix $P_j$ pick out patch $j$ of an image, and stack these into one tall matrix $P$. Here it is for a three-pixel image with two overlapping patches of two pixels:
 #
-# $$P = \begin{pmatrix} 1&0&0 \\ 0&1&0 \\ 0&1&0 \\ 0&0&1 \end{pmatrix}, \qquad P^\top P = \begin{pmatrix} 1&0&0 \\ 0&2&0 \\ 0&0&1 \end{pmatrix}, \qquad S = (P^\top P)^{-1} P^\top = \begin{pmatrix} 1&0&0&0 \\ 0&\tfrac12&\tfrac12&0 \\ 0&0&0&1 \end{pmatrix} .$$
+# $$P = \begin{pmatrix} 1&0&0 \\ 0&1&0 \\ 0&1&0 \\ 0&0&1 \end{pmatrix}, \qquad P^\top P = \begin{pmatrix} 1&0&0 \\ 0&2&0 \\ 0&0&1 \end{pmatrix} .$$
 #
-# $P^\top$ adds patches back into their places, and $P^\top P$ counts how many cover each pixel. So $S$ averages: the patches $(1, 2)$ and $(4, 6)$ become the image $(1, 3, 6)$. Each patch is built as $Du_j$, which makes the whole image
+# $P^\top$ adds patches back into their places, and $P^\top P$ counts how many cover each pixel. So this matrix averages:
+#
+# $$S = (P^\top P)^{-1} P^\top = \begin{pmatrix} 1&0&0&0 \\ 0&\tfrac12&\tfrac12&0 \\ 0&0&0&1 \end{pmatrix} .$$
+#
+# The patches $(1, 2)$ and $(4, 6)$ become the image $(1, 3, 6)$. Each patch is built as $Du_j$, which makes the whole image
 #
 # $$x = \Phi u, \qquad \Phi = S\,(I \otimes D) .$$
 #
@@ -69,7 +73,7 @@ check(averaging_matrix)
 # %% [markdown]
 # ## Seams
 #
-# Overlapping patches are costly. Distinct ones are cheap, but nothing makes neighbours agree, so seams show. The remedy is to add $\tfrac\beta2\|Gx\|_2^2$ to the forward objective, where $G$ takes the differences between pixels across the patches' edges. (The paper gives this term no weight $\beta$.)
+# Overlapping patches are costly. *Distinct* ones, side by side, are cheap, but nothing makes neighbours agree, so seams show. The remedy is to add $\tfrac\beta2\|Gx\|_2^2$ to the forward objective, where $G$ takes the differences between pixels across the patches' edges. (The paper gives this term no weight $\beta$.)
 # Lesson 10's gradient (D10) becomes
 #
 # $$g = \Phi^\top \rho + \alpha\,\frac{u}{t}, \qquad \rho = Mx - J^\top d, \qquad M = J^\top J + \beta\, G^\top G .$$
@@ -210,7 +214,7 @@ check(slope_by_atoms)
 #
 # That matrix is $I_l \otimes u_j^\top$, where $I_l$ is the $l \times l$ identity. In the same way, $D^\top y_j$ for a patch $y_j$ has the matrix $y_j^\top \otimes I_K$, which here is $I_3$ times one pixel beside $I_3$ times the other.
 #
-# For any image $y$, the product $\Phi^\top y = (I \otimes D^\top) S^\top y$ stacks all the $D^\top y_j$, where $y_j$ is patch $j$ of $S^\top y$. And $\Phi u$ is $S$ times the stack of all the $Du_j$. So their derivatives by $D$ stack those matrices, one below another:
+# For any image $y$, the product $\Phi^\top y = (I \otimes D^\top) S^\top y$ stacks all the $D^\top y_j$, where $y_j$ is patch $j$ of $S^\top y$. And $\Phi u$ is $S$ times the stack of all the $Du_j$. So their derivatives by $D$, called $T(y)$ and $U$, stack those matrices:
 #
 # $$T(y) = \operatorname{stack}_j \big(y_j^\top \otimes I_K\big) , \tag{D14}$$
 #
@@ -260,7 +264,7 @@ def three_matrices(atom_3_in_patch_1=3, d=5):
 
 
 # %% [markdown]
-# That one code entry appears twice in $U$, once for each pixel of its patch, and is halved at the shared pixel. The data moves $T(\rho)$, which vanishes when the data is fitted, and $g_D$ with it; but it leaves $U$ alone.
+# That one code entry appears twice in $U$, once for each pixel of its patch, and is halved at the shared pixel. The data moves only $T(\rho)$, and hence the sum. When the data is fitted, $T(\rho)$ vanishes.
 #
 # ### Exercise 3: build U
 #
@@ -323,9 +327,9 @@ def downhill(step=0.02):
 
 
 # %% [markdown]
-# The forecast holds only at first. The best step removes 15% of the loss, and longer ones print a grid on the image. That is still far from Tikhonov, so training must repeat the move many times. It also resets every atom to length one, since a longer atom would pay less penalty (lesson 03).
+# The forecast holds only at first. The best step removes 15% of the loss, and longer ones print a grid on the image. That is still far from Tikhonov, so training must repeat the move many times. Training also resets every atom to length one, since a longer atom would pay less penalty (lesson 03).
 #
-# A wrong gradient often points downhill too, so we need a sharper test. Nudge one entry of $D$ by a small $h$ each way, and take the **finite difference** $(f_+ - f_-)/2h$ of the two losses. We do so for 24 entries.
+# A wrong gradient often points downhill too, so we need a sharper test. Nudge one entry of $D$ by a small $h$ each way, and take the **finite difference** $(f_+ - f_-)/(2h)$ of the two losses. We do so for 24 entries.
 
 # %%
 entries = np.random.default_rng(0).choice(D.size, 24, replace=False)

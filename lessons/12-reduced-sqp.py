@@ -29,16 +29,16 @@ views.sparsity(figure_1)
 
 # %% [markdown]
 # One step of training means solving a linear system with this matrix. It is the paper's Figure 1, drawn for two 8 × 8 images. For half of a photograph there would be more than 250,000 unknowns. Yet we want only the middle
-# ones, which move the dictionary. This lesson builds the matrix, and then gets rid of the rest.
+# ones, which move the dictionary, so we shall eliminate the rest.
 #
 # ## From three conditions to one linear system
 #
-# The design problem makes the loss $\tfrac12\|e\|_2^2$ small, where $e = \Phi u - m$ is the error of the recovered images. Its constraint, $g(u, D) = 0$, says that the codes solve the forward problem; a point that obeys it is **feasible**.
+# The design problem makes the loss $\tfrac12\|e\|_2^2$ small, where $e = \Phi u - m$ is the error of the recovered images. Its constraint, $g(u; D) = 0$, says that the codes solve the forward problem; a point that obeys it is **feasible**.
 # Lesson 11 joined the two in the Lagrangian $\mathcal{L} = \tfrac12\|e\|_2^2 + \lambda^\top g$, whose three derivatives (D12) vanish at a solution. From now on we write $H$ for the symmetric matrix $g_u$:
 #
 # $$\mathcal{L}_u = \Phi^\top e + H\lambda, \qquad \mathcal{L}_D = U^\top e + g_D^\top \lambda, \qquad \mathcal{L}_\lambda = g .$$
 #
-# Think of each unknown as one long column: $D$ has $lK$ entries, for $K$ atoms of $l$ pixels, and $u$ holds the codes of all the training images.
+# Each unknown is one long column: $D$ holds $K$ atoms of $l$ pixels, and $u$ the codes of all the training images.
 #
 # | symbol | meaning | shape | in code |
 # |---|---|---|---|
@@ -69,8 +69,8 @@ teach.source(matrices.kkt_blocks)
 # %% [markdown]
 # ## One pixel, one atom
 #
-# Let every block be a number. Take the datum $d = 4$, the truth $m = 3$, and a penalty $\tfrac12 u^2$, so that $g = D(Du - d) + u$. Stand at $u = 1$, $D = 1$, $\lambda = 0$. Then $\Phi = D = 1$, $U = u = 1$,
-# $H = D^2 + 1 = 2$ and $g_D = 2Du - d = -2$. Both $e$ and $g$ are $-2$, so (D16) reads
+# Let every block be a number. Take $J = 1$, the datum $d = 4$ and the truth $m = 3$. For easy numbers, penalise $\tfrac12 u^2$ instead of $\alpha t$, so that $g = D(Du - d) + u$. Stand at $u = 1$, $D = 1$, $\lambda = 0$. Then $\Phi = D = 1$, $U = u = 1$,
+# $H = D^2 + 1 = 2$ and $g_D = 2Du - d = -2$. Both $e$ and $g$ are $-2$, and so are all three derivatives. (D16) reads
 #
 # $$\begin{pmatrix} 1 & 0 & 2 \\ 0 & 1 & -2 \\ 2 & -2 & 0 \end{pmatrix} \begin{pmatrix} \delta u \\ \delta D \\ \delta\lambda \end{pmatrix} = \begin{pmatrix} 2 \\ 2 \\ 2 \end{pmatrix} .$$
 #
@@ -83,7 +83,7 @@ teach.source(matrices.kkt_blocks)
 #
 # $$\delta u = -H^{-1}(\mathcal{L}_\lambda + g_D\,\delta D) \tag{D17b}$$
 #
-# The codes have two jobs: to repair the present violation, $\mathcal{L}_\lambda = g$, and to follow the atoms. Multiplying by $H^{-1}$ means one linear solve, like those in lesson 10.
+# The codes have two jobs: to repair the present violation, $\mathcal{L}_\lambda = g$, and to follow the atoms. Multiplying by $H^{-1}$ means one linear solve.
 #
 # ### Exercise 1: the step in the codes
 #
@@ -156,13 +156,13 @@ def follow(dD=0, L_lam=-2):
 #
 # Only $\delta D$ is unknown. Keep its terms on the left, and move the others across:
 #
-# $$\big(U^\top U + g_D^\top H^{-1}\Phi^\top\Phi H^{-1} g_D\big)\,\delta D = g_D^\top H^{-1}\mathcal{L}_u - g_D^\top H^{-1}\Phi^\top\Phi H^{-1}\mathcal{L}_\lambda - \mathcal{L}_D . \tag{D19b}$$
+# $$\begin{aligned} &\big(U^\top U + g_D^\top H^{-1}\Phi^\top\Phi H^{-1} g_D\big)\,\delta D \\ &\qquad = g_D^\top H^{-1}\mathcal{L}_u - g_D^\top H^{-1}\Phi^\top\Phi H^{-1}\mathcal{L}_\lambda - \mathcal{L}_D . \end{aligned} \tag{D19b}$$
 #
-# One product keeps recurring. Call it the **sensitivity**, $K_s = -\Phi H^{-1} g_D$. Read it from the right: moving the atoms upsets $g$, the codes adapt, and the images change. As $H$ is symmetric, $K_s^\top = -g_D^\top H^{-1}\Phi^\top$, and we reach the **reduced system**:
+# One product keeps recurring. Call it the **sensitivity**, $K_s = -\Phi H^{-1} g_D$ (no relation to the count $K$). Read it from the right: moving the atoms upsets $g$, the codes adapt, and the images change. As $H$ is symmetric, $K_s^\top = -g_D^\top H^{-1}\Phi^\top$, and we reach the **reduced system**:
 #
 # $$(U^\top U + K_s^\top K_s)\,\delta D = g_D^\top H^{-1}\mathcal{L}_u + K_s^\top\Phi H^{-1}\mathcal{L}_\lambda - \mathcal{L}_D . \tag{D19}$$
 #
-# It has $lK$ unknowns however many images we train on. (The paper bounds its size by the number of atoms, but every pixel of every atom counts.) In the small case $K_s = 1$, and it reads $(1 + 1)\,\delta D = 2 - 1 + 2$.
+# Its **reduced matrix** is $lK \times lK$, however many images we train on. (The paper bounds its size by $K$ alone.) In the small case $K_s = 1$, and it reads $(1 + 1)\,\delta D = 2 - 1 + 2$.
 #
 # ### Exercise 3: the reduced system
 
@@ -178,7 +178,7 @@ check(reduced_dictionary_step)
 # %% [markdown]
 # ## Watch the blocks go
 #
-# Substitution is Gaussian elimination, with whole blocks for entries. Let us do it to a real matrix: two 4 × 4 images, 2 × 2 patches and six atoms, which make 48 code entries and 24 entries of $D$. `feasible_state` adds lesson 11's $\lambda$ to the solved codes, and `linearise` prepares the derivatives there.
+# Substitution is Gaussian elimination, with whole blocks for entries. Let us do it to a real matrix: two 4 × 4 images, 2 × 2 patches and six atoms, which make 48 code entries and 24 entries of $D$. `feasible_state` adds lesson 11's $\lambda$ to the solved codes, and `linearise` prepares the four matrices there, as `jac`.
 
 # %%
 tiny = design.feature_study(examples=2, size=4)
@@ -233,7 +233,7 @@ def elimination(stage=0):
 # %% [markdown]
 # Each solve turns an $H$ into the identity $I$, which then clears the other block in its column. At stage 4 the middle row has a single block, now dense: solve it for $\delta D$, and the other two rows hand you $\delta u$ and $\delta\lambda$.
 #
-# On real problems the library never forms that block. It solves (D19) by **conjugate gradients**, an iteration that needs only products with the matrix, and stops after ten of them.
+# On real problems the library never forms that block. It solves (D19) by **conjugate gradients**, an iteration that needs only products with the matrix, and stops after at most ten. `L` holds the three derivatives.
 
 # %%
 teach.source(sqp.reduced_times, sqp.reduced_rhs, sqp.reduced_step)
@@ -291,7 +291,7 @@ def two_signs(push=0.1):
 # Return to the sizes of Figure 1: 128 pixels, and 512 entries in $D$. Both $U$ and $K_s$ have one row per pixel, so the reduced matrix has rank at most 256. It is singular, and along its nearly flat directions (D19) asks for huge steps, far beyond
 # where our forecast holds.
 #
-# The paper does not mention this. The cure is **damping**: replace $U^\top U$ by $U^\top U + \mu I$ in (D16), and so in (D19). That raises every eigenvalue of the reduced matrix by $\mu$.
+# The cure, which the paper lacks, is **damping**: replace $U^\top U$ by $U^\top U + \mu I$ in (D16), and so in (D19). That raises every eigenvalue of the reduced matrix by $\mu$.
 #
 # **Predict.** We take one whole step, rescale the atoms to length one, and solve the forward problem afresh. Is the least damping the best?
 
@@ -335,7 +335,7 @@ def damping(mu=1e-5):
 #
 # ## Three strategies
 #
-# The paper offers three ways to turn this algebra into training. (Its account mixes up several equation numbers; this is what it must mean.) It stops when the three derivatives have become small.
+# The paper offers three ways to turn this algebra into training. (Its equation numbers are mixed up; this is our reading.)
 #
 # | strategy | how $D$ moves | how $u$ and $\lambda$ follow | in code |
 # |---|---|---|---|
@@ -386,8 +386,8 @@ def strategies(steps=20, strategy="1"):
 #
 # ## The paper's Table 1
 #
-# The paper trains on two 24 × 24 images made of random feature atoms, seen through 2 × 2 means, and validates on two more. To keep this cell short, ours are 16 × 16 and the SQPs take 20 steps. We add Adam on 48 images.
-# The command `dlkit reproduce d-table-1` runs the same function at full size.
+# The paper trains on two 24 × 24 images made of random feature atoms, seen through 2 × 2 means, and validates on two more. For speed, ours are 16 × 16 and the SQPs take 20 steps. We add Adam on 48 images.
+# `dlkit reproduce d-table-1` runs it at full size.
 #
 # "SQP 1" and "SQP 2" are the strategies. Percentages are loss reductions, and the paper's are given as training / validation. Decibels are validation PSNR; "sd" and "worst" describe the spread over validation images.
 
@@ -396,7 +396,7 @@ table_1 = design.d_table_1(size=16, examples=48, steps=20)
 views.table(table_1)
 
 # %% [markdown]
-# The paper's pattern is a large gain from the DCT and a small one from the features, with validation close to training. We see that pattern only with many images. With two, 512 free numbers overfit: strategy 2 from the features more than halves the training loss, and makes validation *worse*.
+# The paper's pattern is a large gain from the DCT (the cosines) and a small one from the features, with validation close to training. We see that pattern only with many images. With two, 512 free numbers overfit: strategy 2 from the features more than halves the training loss, and makes validation *worse*.
 #
 # From the DCT, the paper's own strategy falls well short of strategy 2: with the IRLS stand-in for $H$, its line search may accept no step at all. And no row is clearly better than Tikhonov. The paper gives neither its $\alpha$, its noise nor its images, so we can compare patterns but not digits.
 #
@@ -410,7 +410,7 @@ views.table(table_1)
 #
 # ### Open exercise: put the mixed terms back
 #
-# Write $\Phi^\top U$ and $U^\top\Phi$ in place of the two upper zeros of (D16), and eliminate again on paper: last row, first row, middle row. You should find $U + K_s$, the whole change of the images with $D$.
+# In (D16), replace the first row's zero by $\Phi^\top U$ and the middle row's by $U^\top\Phi$, and eliminate again on paper. You should find $U + K_s$, the whole change of the images with $D$.
 # Then explore: what is the largest rank that the new reduced matrix can have? Does it need more damping, or less?
 
 

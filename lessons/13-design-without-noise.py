@@ -54,7 +54,7 @@ teach.show(
 # | $A = J\Phi$ | from codes to data; it depends on $D$ | data × codes | `A` |
 # | $\xi$ | the forward problem's multipliers | data | `xi` |
 # | $c_1$ | zero if $\sum t$ is least, among codes with the same $Au$ | codes | `c1` |
-# | $c_2$ | zero if the codes fit the data | data | `c2` |
+# | $c_2$ | lesson 10's misfit $c$: zero if the codes fit the data | data | `c2` |
 #
 # Notice that $\xi$ has changed jobs. It was a multiplier, and is now an ordinary unknown. Notice too that $\alpha$ has gone, since there is no misfit to trade against.
 #
@@ -73,7 +73,7 @@ def noiseless_constraints(A, d, u, xi, eps):
 check(noiseless_constraints)
 
 # %% [markdown]
-# For any given $\xi$ we can solve $c_1 = 0$ entry by entry. Write $v = -A^\top\xi$ for the slopes that it asks for. Squaring $u = vt$ gives $u^2 = v^2(u^2 + \epsilon)$, and so $u = v\sqrt{\epsilon/(1 - v^2)}$.
+# Given $\xi$, we can solve $c_1 = 0$ entry by entry. Write $v = -A^\top\xi$ for the slopes that it asks for; like $u/t$, they must lie strictly between $-1$ and $1$. Squaring $u = vt$ gives $u^2 = v^2(u^2 + \epsilon)$, and so $u = v\sqrt{\epsilon/(1 - v^2)}$.
 
 # %%
 A_toy = np.array([0.6, 0.8])
@@ -151,7 +151,7 @@ check(noiseless_multipliers)
 # As far as our copy can be read, the paper lists only the first three conditions, and prints the third as $u/t = 0$, without $A^\top\xi$. That would make every code zero. Its matrix, which we meet next, has all five rows.
 #
 # Do the omissions matter? Take two 8 × 8 images, seen through 2 × 2 means, and solve the forward problem. We test both forms of the third condition. Then we measure the slope of the loss along a random change of $D$, by solving again on either side, and compare it with what
-# $\mathcal{L}_D$ predicts, with the fifth condition and without it.
+# $\mathcal{L}_D$ predicts, with the fifth condition and without it. (Without it we may take $s = 0$, and solve the first for $p$.)
 
 # %%
 m = design.feature_study(examples=2, size=8).train
@@ -291,13 +291,15 @@ def creeping(iterations=300, mu=0.01):
 #
 # ## A better way: five blocks are three
 #
-# Put the unknowns in the order $(\delta u, \delta\xi)$, $\delta D$, $(\delta p, \delta s)$, and the rows to match. With the new borders drawn in, the matrix is
+# Put the unknowns in the order $(\delta u, \delta\xi)$, $\delta D$, $(\delta p, \delta s)$, and the rows to match, so that $\mathcal{L}_\xi$ comes second. With the new borders drawn in, the matrix is
 #
 # $$\left(\begin{array}{cc|c|cc} \Phi^\top\Phi & 0 & 0 & W & A^\top \\ 0 & 0 & 0 & A & 0 \\ \hline 0 & 0 & U^\top U + \mu I & Z^\top & U^\top J^\top \\ \hline W & A^\top & Z & 0 & 0 \\ A & 0 & JU & 0 & 0 \end{array}\right) .$$
 #
-# This is (D16). The pair $(u, \xi)$ plays the part of the codes, and $(p, s)$ that of $\lambda$. The image ignores $\xi$, so $\Phi$ just gains columns of zeros. The bottom left block, which plays $H$, is invertible, if the rows of $A$ are independent: it is the matrix of lesson 10's noiseless step.
+# This is (D16), with damping. The pair $(u, \xi)$ plays the part of the codes, and $(p, s)$ that of $\lambda$. The image ignores $\xi$, so $\Phi$ just gains columns of zeros. The bottom left block, which plays $H$, is invertible, if the rows of $A$ are independent: with the IRLS weights, it is the matrix of lesson 10's noiseless step.
 #
 # ### Exercise 3: read off the three blocks
+#
+# Compare the bottom row of blocks with the last row of (D16), and widen $\Phi$.
 
 
 # %% tags=["exercise"]
@@ -328,7 +330,7 @@ teach.Table([
 #
 # Take 4 × 4 cosine atoms and 4 × 4 means. Every atom but the constant one has mean zero, so that one alone is visible. Now turn it, by an angle $\theta$, toward an invisible chequerboard. The camera sees it fade by the factor $\cos\theta$.
 #
-# **Predict.** What must its weight do to keep the fit exact? What would the noisy problem do instead?
+# **Predict.** What must its code entry do to keep the fit exact? What would the noisy problem (D1), with its penalty $\alpha$, do with the same data?
 
 # %%
 def turned(degrees):
@@ -358,7 +360,7 @@ def fading(degrees=20):
 
 
 # %% [markdown]
-# The exact fit raises the weight by $1/\cos\theta$, and the chequerboard comes with it, without limit. The noisy problem suffers too, but in the end finds the atom too dear, and gives up with a black image. At 90° no code fits the data, and the library says so:
+# The exact fit multiplies that entry by $1/\cos\theta$, and the chequerboard comes with it, without limit. The noisy problem suffers too, but in the end finds the atom too dear, and gives up with a black image. At 90° no code fits the data, and the library says so:
 
 # %%
 try:

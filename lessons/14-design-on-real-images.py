@@ -35,7 +35,7 @@ teach.show(
 
 # %% [markdown]
 # Paper D ends with two tasks. **Super-resolution** recovers an image from the means of its blocks, and **deblurring** recovers it from a blurred copy. The paper reports that training removes up to half of the loss. We now have all that we need to repeat its experiments,
-# and to ask what such a figure is worth. Its images are not public, so these four stand in for them.
+# and to ask what such a figure is worth. Its images are not public, so these four stand in for them; "text art" is a picture made of typed characters.
 #
 # ## A fair test
 #
@@ -52,7 +52,7 @@ teach.show(
 #
 # ## One image: Table 2
 #
-# The paper trains on the left half of an image and validates on the right. The patches are distinct; for the cat there are 128 atoms of 4 × 8 pixels. Its halves are 256 × 128 or more, and its Figure 3 shows 40 steps of training. To keep this lesson short,
+# The paper trains on the left half of an image and validates on the right. The patches are distinct; for the cat, which replaces its tiger cubs, there are 128 atoms of 4 × 8 pixels. The paper's halves are 256 × 128 or more, and its Figure 3 shows 40 steps of training. To keep this lesson short,
 # ours are 112 × 56 with 12 steps, or three times as many from random atoms. The commands `dlkit reproduce d-table-2`, `d-figure-4` and so on use the same functions at full size.
 #
 # **Predict.** Of the cat's three starts, which will have the largest loss reduction? Will any end above Tikhonov?
@@ -63,7 +63,7 @@ art, text, cat_dct, cat_features, cat_random = table_2
 views.table(table_2)
 
 # %% [markdown]
-# The column "paper %" holds its loss reductions for training / validation. Its order for the cat, DCT < feature < random, is ours too. But read the decibels: the random start has the largest reduction and the worst result, and none of the three beats Tikhonov.
+# The column "paper %" holds the paper's loss reductions for training / validation. Its order of the starts, DCT < feature < random, holds for our cat too. But read the decibels: the random start has the largest reduction and the worst result, and none of the three beats Tikhonov.
 # Both kinds of text gain more than the paper's did, and the text art is far ahead of Tikhonov. We shall see why.
 #
 # The paper's Figures 4 and 5 show one of its runs on the photograph. Here is ours from the feature start.
@@ -181,7 +181,7 @@ for name, start in {"DCT": dl.dct_atoms(4, 3), "feature": dl.feature_atoms(4, 3)
     print(f"{name} start: loss {first.loss:.3f} → {ends[name].loss:.3f}, length of the gradient {slopes[0]:.1f} → {slopes[1]:.0e}")
 
 # %% [markdown]
-# Both gradients have all but vanished, at different losses. Before comparing the two dictionaries, we must allow for two differences that mean nothing. Reordering the atoms only reorders the codes, and flipping an atom's sign only flips its weights.
+# Both gradients have all but vanished, at different losses. Before comparing the two dictionaries, we must allow for two differences that mean nothing. Reordering the atoms only reorders the codes, and flipping an atom's sign only flips its code entries.
 #
 # So we pair each atom of one dictionary with a similar atom of the other. Two unit atoms $a$ and $b$ are alike if $|a^\top b|$ is near one.
 #
@@ -286,7 +286,7 @@ print(f"untrained {deblurring.psnr['before']:.1f} dB, trained for means {borrowe
 #
 # $$\text{SSIM} = \frac{2\bar x\bar m + c_1}{\bar x^2 + \bar m^2 + c_1} \cdot \frac{2v_{xm} + c_2}{v_x + v_m + c_2} .$$
 #
-# Here $\bar x$ and $\bar m$ are the patches' means, and $v_x$ and $v_m$ their variances. Their covariance $v_{xm}$ is the mean of $(x - \bar x)(m - \bar m)$. The constants $c_1 = 0.01^2$ and $c_2 = 0.03^2$ prevent a division by zero. The first factor compares brightness and the second compares pattern;
+# Here $\bar x$ and $\bar m$ are the patches' means, and $v_x$ and $v_m$ their variances. Their covariance $v_{xm}$ is the mean of $(x - \bar x)(m - \bar m)$. The constants $c_1 = 0.01^2$ and $c_2 = 0.03^2$ (not lesson 13's constraints) prevent a division by zero. The first factor compares brightness and the second compares pattern;
 # both are 1 for a perfect copy. The brighter edge scores $0.8 \times 1$, and the erased one about $1 \times 0$.
 #
 # ### Exercise 3: SSIM
@@ -330,13 +330,13 @@ def same_loss(psnr=23):
 
 
 # %% [markdown]
-# The loss cannot tell these apart. At 23 dB you can: the first two look like good photographs, and the other two do not. SSIM agrees about the brightness and the noise, but it too punishes a harmless move. No formula is the eye, and training improves only what its loss measures.
+# The loss cannot tell these apart. At 23 dB you can: the first two look like good photographs, and the other two do not. SSIM also puts the first two ahead, though it marks down the harmless move. No formula is the eye, and training improves only what its loss measures.
 #
 # ## Summary
 #
 # - We reproduce the pattern of the paper's loss reductions, but they mostly measure the start. Report absolute quality, beside a tuned baseline.
-# - With small, distinct patches, training usually brings a dictionary near the level of Tikhonov. It does far better only where the images repeat themselves, and then it depends on that.
-# - The design problem has many local minima, and squared error is only one idea of "better".
+# - With small, distinct patches, training usually brings a dictionary near the level of Tikhonov. In our runs it did far better only on images that repeat on the patches' grid, and only while they kept in step.
+# - The design problem can have several local minima, and squared error is only one idea of "better".
 #
 # ### Open exercise: a loss that cares about edges
 #
