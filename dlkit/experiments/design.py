@@ -46,7 +46,7 @@ class Sparsity:
     sizes: tuple[int, int, int]
 
 
-def d_figure_1(*, examples: int = 2, size: int = 10) -> Sparsity:
+def d_figure_1(*, examples: int = 2, size: int = 8) -> Sparsity:
     """The matrix of D16, with 4x4 patches two pixels apart and 32 atoms."""
     study = replace(feature_study(examples, size), stride=2)
     point = solved(study.problem(study.data[0], study.train, 1e-3, 0.0), study.atoms("random"))

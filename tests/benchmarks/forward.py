@@ -12,7 +12,7 @@ from dlkit.experiments import scenes
 from dlkit.inverse.band import BandSystem
 from dlkit.inverse.layout import flatten
 from dlkit.inverse.matrices import g_u_matrix
-from dlkit.inverse.problem import exact_weights
+from dlkit.inverse.problem import exact_weights, hessian_times
 
 D = dl.dct_atoms((4, 8), 128)
 
@@ -41,13 +41,19 @@ def solve(name, J, image, target, repeats):
 
 
 def one_system():
-    """Ours is assembled, factorised and solved; splu gets its matrix ready-made."""
+    """Ours is assembled, factorised, and refined to splu's accuracy; splu's matrix is ready."""
     point = dl.reconstruct(pose(dl.Average(4), scenes.cat()[:64, :64]), D).point
     w, r = exact_weights(point), np.random.default_rng(0).standard_normal(point.u.shape)
     H, rhs = g_u_matrix(point, w).tocsc(), flatten(r)
     symmetric = {"permc_spec": "MMD_AT_PLUS_A", "diag_pivot_thresh": 0}
+
+    def refined():
+        system = BandSystem(point, w)
+        du = system.solve(r)
+        return flatten(du + system.solve(r - hessian_times(point, w, du)))
+
     with serial_blas():
-        ours, du = timed(lambda: flatten(BandSystem(point, w).solve(r)), 21)
+        ours, du = timed(refined, 21)
         print(f"64x64 Newton system: {1000 * ours:.1f} ms, residual {abs(H @ du - rhs).max():.0e}")
         for name, options in [
             ("splu", {}),

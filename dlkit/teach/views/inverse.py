@@ -66,11 +66,11 @@ def before_and_after(trial: Trial) -> Sheet:
     """Figure 6."""
     truth = trial.study.validate[0]
     return show(
-        _truth_and_data(trial),
+        [*_truth_and_data(trial), _scored(trial.study.baseline[0], truth, "Tikhonov")],
         [
             _scored(trial.before[0], truth, f"Starting dictionary ({trial.start})"),
             _scored(trial.after[0], truth, "Trained dictionary"),
-            _scored(trial.study.baseline[0], truth, "Tikhonov"),
+            atoms(trial.atoms, "Trained atoms", trial.study.patch),
         ],
     )
 
