@@ -92,9 +92,7 @@ def projections(size: int, degrees: ArrayLike) -> sparse.csr_array:
     angles, detectors = np.radians(np.reshape(degrees, (-1, 1))), math.ceil(size * 2**0.5) + 1
     shadow = x * np.cos(angles) + y * np.sin(angles) + (detectors - 1) / 2
     rows, share = np.divmod(shadow + detectors * np.arange(len(angles))[:, None], 1)
-    places = (
-        np.ravel([rows, rows + 1]).astype(np.int64),
-        np.tile(np.arange(x.size), 2 * len(angles)),
-    )
+    columns = np.tile(np.arange(x.size), 2 * len(angles))
+    places = np.ravel([rows, rows + 1]).astype(np.int64), columns
     shape = len(angles) * detectors, x.size
     return sparse.csr_array((np.ravel([1 - share, share]) / size, places), shape=shape)

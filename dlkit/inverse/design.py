@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import chain, islice
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,8 +32,8 @@ from dlkit.inverse.losses import Loss, check_loss, squared_loss
 from dlkit.inverse.operators import Mask, Operator, Shape, checked_data
 from dlkit.inverse.problem import noisy_problem
 from dlkit.inverse.sensor import Sensor
+from dlkit.inverse.sqp import sqp_steps
 from dlkit.inverse.study import ORDINARY, Study, recovery, summed_loss
-from dlkit.inverse.training import METHODS
 
 RATES = {Patchwise: 0.04, Coupled: 0.015}  # the longest step, over the first dictionary's size
 CHECKS = 8  # validations in one training run
@@ -63,7 +63,7 @@ class Design(Drawable):
     history: Array = field(repr=False)  # each step's training loss per pixel
     validation: Array = field(repr=False)  # one row per check: step, loss, PSNR
     scores: dict[str, float]  # the validation PSNR of these atoms and of each baseline
-    ordinary: Array = field(repr=False)  # the baseline's atoms, from which training started
+    ordinary: Array = field(repr=False)  # the baseline's atoms
     settings: dict[str, float] = field(repr=False)  # of the baselines
 
     @property
@@ -84,6 +84,9 @@ class Design(Drawable):
 
     def _each(self, recover: studies.Recover, data: ArrayLike, shape: Shape | None) -> Array:
         J = self.estimator.J
+        data = checks.real_array("data", data, 1, 2, 3)
+        if isinstance(J, Matrix) and data.shape[-1] != data.size == J.linear.shape[0]:
+            raise ValueError(f"data has shape {data.shape}, but J makes a vector; try data.ravel()")
         data, shape = checked_data(J, data, shape)
         if self.coupled and min(shape) < self.estimator.patch:
             raise ValueError(f"data is for an image of shape {shape}, smaller than one atom")
@@ -131,16 +134,15 @@ def design(
         start = _untrained(study, n_atoms, penalty, random)
         study = replace(study, estimator=start.estimator)
         steps = steps or _default_steps(study, sqp)
-        generator = _sqp_steps if sqp else adjoint_steps
-        return _trained(
-            start, study, generator(study, start.atoms, steps, augmentation, random), steps
-        )
+        generator = _fixed_sqp_steps if sqp else adjoint_steps
+        states = generator(study, start.atoms, steps, augmentation, random)
+        return _trained(start, study, states, steps)
 
 
 def adjoint_steps(
     study: Study, D: Array, steps: int, augmentation: str | None, random: np.random.Generator
 ) -> Iterator[Step]:
-    """Stochastic descent on fresh crops and noise. Unless given, augmentation is chosen early on."""
+    """Stochastic descent on fresh crops and noise. Augmentation, if None, is chosen early on."""
     momentum, size = 0 * D, np.linalg.norm(D) * RATES[type(study.estimator)]
     for done in range(steps):
         if augmentation is None and done == steps // 5:
@@ -185,7 +187,7 @@ def _batch(study: Study, augmentation: str, random: np.random.Generator) -> Exam
     return crops[0] if alone else stack(crops)
 
 
-def _sqp_steps(
+def _fixed_sqp_steps(
     study: Study, D: Array, steps: int, augmentation: str | None, random: np.random.Generator
 ) -> Iterator[Step]:
     """The paper's SQP on one draw of crops and noise, to fit what the smooth offset leaves."""
@@ -198,7 +200,7 @@ def _sqp_steps(
     options: dict[str, Any] = {"alpha": estimator.alpha, "eps": estimator.eps, "shape": shape}
     data = data - crops.J.forward(x0)
     problem = noisy_problem(crops.J, data, estimator.patch, stride=estimator.stride, **options)
-    for state in islice(METHODS["sqp"](problem, crops.m - x0, D), 1, None):
+    for state in islice(sqp_steps(problem, crops.m - x0, D), 1, None):
         yield Step(state.D, state.loss / crops.m.size, augmentation)
 
 
@@ -217,10 +219,7 @@ def _operators(J: Any, images: list[Array]) -> tuple[Operator, Sensor | None]:
 
 
 def _untrained(
-    study: Study,
-    n_atoms: int | None,
-    penalty: float | None,
-    random: np.random.Generator,
+    study: Study, n_atoms: int | None, penalty: float | None, random: np.random.Generator
 ) -> Design:
     """The tuned baselines, and the ordinary dictionary as a model to start from."""
     estimator = study.estimator
@@ -252,32 +251,42 @@ def _default_steps(study: Study, sqp: bool) -> int:
 def _trained(start: Design, study: Study, states: Iterator[Step], steps: int) -> Design:
     """Validate along the way, stop once that has long been getting worse, and keep the best."""
     history: list[float] = []
-    augmentation = start.augmentation
-    seen = [(0, *study.score(recovery(study.estimator, start.atoms)), start.atoms)]
+    seen: dict[int, tuple[float, float, Step]] = {}
+    last = Step(start.atoms, math.nan, start.augmentation)
 
-    def validated() -> Iterator[float]:
-        nonlocal augmentation
-        for step, (D, value, used) in enumerate(states, start=1):
-            history.append(value)
-            augmentation = used
-            if (steps - step) % math.ceil(steps / CHECKS) == 0:
-                seen.append((step, *study.score(recovery(study.estimator, D)), D))
-            yield value
-            losses = [check[1] for check in seen[1:]]
-            if len(losses) > 3 and min(losses[-3:]) - min(losses) > 0.05 * abs(min(losses)):
+    def validate() -> None:
+        if len(history) not in seen:
+            seen[len(history)] = (*study.score(recovery(study.estimator, last.D)), last)
+
+    def validated() -> Iterator[Step]:
+        nonlocal last
+        validate()
+        yield last
+        for last in states:
+            history.append(last.loss)
+            if (steps - len(history)) % math.ceil(steps / CHECKS) == 0:
+                validate()
+            yield last
+            if overfitting([value for value, _, _ in seen.values()][1:]):
                 return
 
     try:
-        drive(chain([0.0], validated()), steps + 1, "design", float)
+        drive(validated(), steps + 1, "design", lambda state: state.loss)
     except KeyboardInterrupt:
         message = f"design was interrupted after {len(history)} steps, and keeps its best so far"
         warnings.warn(message, ConvergenceWarning, stacklevel=3)
-    _, _, decibels, atoms = min(seen, key=lambda check: check[1])
+    validate()
+    _, decibels, best = min(seen.values(), key=lambda check: check[0])
     return replace(
         start,
-        atoms=atoms,
-        augmentation=augmentation,
+        atoms=best.D,
+        augmentation=best.augmentation,
         history=np.array(history),
-        validation=np.array([check[:3] for check in seen]),
+        validation=np.array([(step, *check[:2]) for step, check in seen.items()]),
         scores=start.scores | {DESIGNED: decibels},
     )
+
+
+def overfitting(losses: list[float]) -> bool:
+    """Whether the last three validation losses are all 5% above the best."""
+    return len(losses) > 3 and min(losses[-3:]) - min(losses) > 0.05 * abs(min(losses))

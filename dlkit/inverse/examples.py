@@ -137,7 +137,7 @@ def _anywhere(example: Example, shape: Shape, random: np.random.Generator) -> Wi
 
 
 def _window(example: Example, pixels: int, least: int, seed: int) -> Window:
-    """Where to cut about `pixels`: of a few random places, the first with fair contrast."""
+    """Where to cut about `pixels`: the first of some random places with fair contrast."""
     share = min(1, pixels / example.m.size) ** 0.5
     shape = tuple(max(least, int(share * side)) for side in example.m.shape)
     random = np.random.default_rng(seed)

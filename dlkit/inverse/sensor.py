@@ -9,7 +9,9 @@ from numpy.typing import ArrayLike
 
 from dlkit.core import checks
 from dlkit.core.arrays import Array
+from dlkit.inverse.custom import Matrix
 from dlkit.inverse.forward import backtrack, reconstruct
+from dlkit.inverse.operators import Operator
 from dlkit.inverse.problem import Point, origin
 from dlkit.inverse.weighted import WeightedProblem
 
@@ -44,9 +46,8 @@ class Sensor:
 
     def __call__(self, image: ArrayLike) -> Array:
         image = checks.float_array("image", image, 2, 3)
-        return self.response(self.B @ image.ravel() if hasattr(self.B, "shape") else self.B(image))[
-            0
-        ]
+        B = self.B if isinstance(self.B, Operator) else Matrix(self.B, image.shape[-2:])
+        return self.response(B(image))[0]
 
     @property
     def slope(self) -> float:
@@ -99,19 +100,19 @@ def sensor_point(
         linear = replace(problem, data=z - slope * (s - problem.data) / c, c=scale * c)
         return Point(linear, D, point.u)
 
+    def search(point: Point, du: Array) -> float:
+        now, slope = objective(point), float(np.vdot(point.g, du))
+        return backtrack(lambda s: objective(Point(problem, D, point.u + s * du)) - now, slope)
+
     point = linearised(origin(problem, D), exact=False)
     for _ in range(100):
         if point.violation < tolerance:
             break
         du = reconstruct(point.problem, D, start=point, tolerance=tolerance / 2).codes - point.u
-        now, u = objective(point), point.u
-        step = backtrack(
-            lambda s: objective(Point(problem, D, u + s * du)) - now,  # noqa: B023
-            float(np.vdot(point.g, du)),
-        )
+        step = search(point, du)
         if step == 0:
             break
-        point = linearised(Point(problem, D, u + step * du), exact=False)
+        point = linearised(Point(problem, D, point.u + step * du), exact=False)
     return linearised(point, exact=True)
 
 

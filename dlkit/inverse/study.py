@@ -124,11 +124,8 @@ def baseline(
     if name != ORDINARY:
         method = tikhonov if name == "Tikhonov" else total_variation
         return method(J, linear, settings[name], shape=shape)
-    coder = replace(estimator, J=J, alpha=settings[name], eps=_smoothing(estimator, settings))
-    x = coder.recover(ordinary, data, shape)
-    if settings.get("correction"):
-        x += tikhonov(J, linear - J.forward(x), settings["correction"], shape=shape)
-    return x
+    x = recovery(_ordinary_coder(estimator, settings), ordinary)(J, data, shape)
+    return _corrected(x, J, linear, settings.get("correction", 0))
 
 
 def tune_classical(study: Study) -> dict[str, float]:
@@ -169,14 +166,13 @@ def tune_ordinary(
     settings = {"width": 0.03 * size, "unit": unit}
 
     def loss(D: Array, alpha: float) -> float:
-        return study.score(partial(baseline, ORDINARY, settings | {ORDINARY: alpha}, estimator, D))[
-            0
-        ]
+        coder = _ordinary_coder(estimator, settings | {ORDINARY: alpha})
+        return study.score(recovery(coder, D))[0]
 
     alpha = best_setting(partial(loss, options[0]), unit, decades, 0.2)
     start = D = min(options, key=lambda D: loss(D, alpha))
     settings["start"] = alpha
-    if isinstance(estimator, Patchwise) and not _smoothing(estimator, settings):  # it is cheap
+    if isinstance(estimator, Patchwise) and _shared(estimator):  # the exact lasso is quick
         lengths = (_balanced(estimator.B, D, power) for power in (0, 0.5, 1))
         tuned = [(D, best_setting(partial(loss, D), alpha, (-0.7, 0.7), 0.2)) for D in lengths]
         D, alpha = min(tuned, key=lambda pair: loss(*pair))
@@ -197,27 +193,32 @@ def choose_augmentation(study: Study, D: Array) -> str:
 
 def tune_correction(study: Study, D: Array, settings: dict[str, float]) -> float:
     """The weight of a Tikhonov estimate of what the ordinary dictionary misses, or 0 for none."""
-    left = replace(study, held=[])
-    for example, data in study.held:
-        shape = example.m.shape[-2:]
-        x = baseline(ORDINARY, settings, study.estimator, D, example.J, data, shape)
-        missed = study.estimator.linear(data) - example.J.forward(x)
-        left.held.append((replace(example, m=example.m - x), missed))
+    plain = recovery(_ordinary_coder(study.estimator, settings), D)
+    found = {id(data): plain(one.J, data, one.m.shape[-2:]) for one, data in study.held}
 
     def loss(weight: float) -> float:
-        if not weight:
-            return left.score(lambda J, data, shape: 0 * J.adjoint(data, shape))[0]
-        return left.score(lambda J, data, shape: tikhonov(J, data, weight, shape=shape))[0]
+        return study.score(
+            lambda J, data, _: _corrected(found[id(data)], J, study.estimator.linear(data), weight)
+        )[0]
 
     return min(0.0, best_setting(loss, settings["Tikhonov"], (0, 3), 0.3), key=loss)
 
 
-def _smoothing(estimator: Estimator, settings: dict[str, float]) -> float:
-    """The ordinary dictionary's eps: 0, for the exact lasso, wherever all patches share one A."""
-    if isinstance(estimator, Coupled):
-        return settings["width"] ** 2
-    shared = not (estimator.sensor or isinstance(estimator.J, Mask))
-    return 0.0 if shared else (0.1 * settings["width"]) ** 2
+def _corrected(x: Array, J: Operator, data: Array, weight: float) -> Array:
+    return x + tikhonov(J, data - J.forward(x), weight, shape=x.shape[-2:]) if weight else x
+
+
+def _ordinary_coder(
+    estimator: Patchwise | Coupled, settings: dict[str, float]
+) -> Patchwise | Coupled:
+    """The exact lasso wherever all patches share one A, and otherwise a smoothed one."""
+    width = settings["width"] * (1 if isinstance(estimator, Coupled) else 0.1)
+    return replace(estimator, alpha=settings[ORDINARY], eps=0 if _shared(estimator) else width**2)
+
+
+def _shared(estimator: Estimator) -> bool:
+    plain = not (estimator.sensor or isinstance(estimator.J, Mask))
+    return isinstance(estimator, Patchwise) and plain
 
 
 def _centred_patches(study: Study, augmentation: str, random: np.random.Generator) -> Array:
@@ -225,7 +226,8 @@ def _centred_patches(study: Study, augmentation: str, random: np.random.Generato
     grid = patch_grid(study.crop, study.estimator.patch)
     patches, shares = [], []
     for _ in range(160):
-        crop, which = draw(study.train, study.crop, augmentation, random), grid.sample(80, random)
+        crop = draw(study.train, study.crop, augmentation, random)
+        which = grid.sample(np.clip(2**16 // grid.pixels, 8, 80), random)  # bounds the memory
         patches.append(grid.cut(crop.m, which))
         shares.append(grid.cut(crop.region, which).mean(axis=0))
     inside = np.concatenate(shares)
