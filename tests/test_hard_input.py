@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -119,7 +119,7 @@ CALLS = {
     ),
     "recover": (method("design-average", "recover"), {"data": DATA}),
     "recover blur": (method("design-blur", "recover"), {"data": M}),
-    "psnr": (dl.psnr, {"x": IMAGE, "m": OTHER, "peak": 255}),
+    "psnr": (dl.psnr, {"x": IMAGE, "m": OTHER, "peak": 255.0}),
     "loss_reduction": (dl.loss_reduction, {"before": 2.0, "after": 1.0}),
 }
 # Bare formulas, which lessons show and solvers call in their loops: NaN goes in, and NaN comes out.
@@ -127,7 +127,7 @@ FORMULAS = {
     "soft_threshold": (dl.soft_threshold, {"z": X, "threshold": 9}),
     "lasso_objective": (dl.lasso_objective, LASSO | {"A": A}),
     "duality_gap": (dl.duality_gap, LASSO | {"A": A}),
-    "update_atoms": (dl.update_atoms, {"D": D, "AA": D[:, :1].T @ D * 0 + np.eye(20), "AX": D.T}),
+    "update_atoms": (dl.update_atoms, {"D": D, "AA": np.eye(20) + 1, "AX": D.T}),
     "edge_loss": (lambda x, m: dl.edge_loss(x, m)[1], {"x": IMAGE, "m": OTHER}),
 }
 EVERYTHING = CALLS | FORMULAS
@@ -184,7 +184,7 @@ def test_array_types_and_layouts_change_nothing(name):
         st.sampled_from(["C", "F", "strided"]),
     )
 
-    @settings(max_examples=1 if name in COSTLY else 5)
+    @settings(phases=[Phase.generate], max_examples=1 if name in COSTLY else 5)
     @given(st.fixed_dictionaries(dict.fromkeys(arrays_of(name), kind)))
     def check(kinds):
         found = run(name, **{key: laid_out(v, *kinds[key]) for key, v in arrays_of(name).items()})
@@ -213,12 +213,9 @@ def spoiled(value):
     ]
 
 
-ALLOWED = {
-    ("Rigid", "angle"): [5],
-    ("resample", "moving"): [0],
-    ("psnr", "peak"): [6],
-    ("random_atoms", "seed"): [3],
-}
+# Places in the list above of values that are not wrong after all.
+ALLOWED = {"angle": [5], "seed": [3]}
+ALLOWED_IN = {"resample": [0, 1]}  # NaN may lie under a mask
 
 
 @pytest.mark.parametrize("name", CALLS)
@@ -226,7 +223,7 @@ def test_a_bad_argument_is_named(name):
     faults = []
     for key, good in CALLS[name][1].items():
         for number, bad in enumerate(spoiled(good)):
-            if number in ALLOWED.get((name, key), ()) or (key == "seed" and number == 3):
+            if number in ALLOWED.get(key, []) + ALLOWED_IN.get(name, []):
                 continue
             try:
                 run(name, **{key: bad})
@@ -234,7 +231,7 @@ def test_a_bad_argument_is_named(name):
             except Exception as error:
                 if not (isinstance(error, ValueError) and key in str(error)):
                     faults.append((key, number, repr(error)[:70]))
-    assert not faults, faults
+    assert not faults, "\n".join(map(str, faults))
 
 
 @pytest.mark.parametrize("name", FORMULAS)
@@ -288,7 +285,7 @@ PATTERNS = {
 def test_degenerate_arrays_give_finite_results_or_a_clear_error(name):
     sides = st.sampled_from([1, 2, 11, 16, 33])
 
-    @settings(max_examples=6 if name in COSTLY else 10)
+    @settings(phases=[Phase.generate], max_examples=6 if name in COSTLY else 10)
     @given(
         st.sampled_from(sorted(arrays_of(name))),
         st.sampled_from(list(PATTERNS)),

@@ -100,9 +100,24 @@ def test_lab_serves_the_lessons(user, tmp_path):
 @pytest.mark.skipif(not (shutil.which("git") and (ROOT / ".git").exists()), reason="needs git")
 def test_a_git_url_installs_every_committed_file(tmp_path):
     pip("install", f"git+{ROOT.as_uri()}", "--no-compile", "--target", tmp_path)
-    listing = ["git", "-C", ROOT, "ls-tree", "-r", "--name-only", "HEAD", "dlkit", "lessons", "data"]
+    listing = [
+        "git",
+        "-C",
+        ROOT,
+        "ls-tree",
+        "-r",
+        "--name-only",
+        "HEAD",
+        "dlkit",
+        "lessons",
+        "data",
+    ]
     names = subprocess.check_output(listing, text=True).splitlines()
-    assert contents(tmp_path) == {n if n.startswith("dlkit/") else f"dlkit/bundle/{n}" for n in names}
+    assert contents(tmp_path) == {
+        n if n.startswith("dlkit/") else f"dlkit/bundle/{n}" for n in names
+    }
     command = [shutil.which("dlkit", path=tmp_path / "bin"), "export", "mine"]
-    subprocess.run(command, check=True, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(tmp_path)})
+    subprocess.run(
+        command, check=True, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(tmp_path)}
+    )
     assert any((tmp_path / "mine").glob("01-*.ipynb"))

@@ -15,8 +15,8 @@ from dlkit.core.arrays import Array, Seed
 LARGEST, SMALLEST = 1e60, 1e-60
 
 
-def real_array(name: str, value: ArrayLike, *dimensions: int) -> NDArray[Any]:
-    """A finite, non-empty array in its own dtype, so that large input is never copied whole."""
+def numeric_array(name: str, value: ArrayLike, *dimensions: int) -> NDArray[Any]:
+    """A non-empty array of real numbers in its own dtype, so that large input is never copied."""
     if np.ma.is_masked(value):
         raise ValueError(f"{name} has masked entries; fill them first")
     try:
@@ -31,6 +31,12 @@ def real_array(name: str, value: ArrayLike, *dimensions: int) -> NDArray[Any]:
     if array.size == 0:
         raise ValueError(f"{name} is empty: it has shape {array.shape}")
     limits.values(name, array.shape, "work on a part at a time")
+    return array
+
+
+def real_array(name: str, value: ArrayLike, *dimensions: int) -> NDArray[Any]:
+    """As `numeric_array`, and finite."""
+    array = numeric_array(name, value, *dimensions)
     size = max(abs(float(array.min())), abs(float(array.max())))
     if not math.isfinite(size):
         raise ValueError(f"{name} contains NaN or infinity")
@@ -53,13 +59,13 @@ def for_kernel(array: NDArray[Any]) -> Array:
 
 def image(name: str, value: ArrayLike) -> Array:
     """A grey image, as 2-D float64 in its own units."""
-    limits.pixels(name, getattr(value, "shape", ()))
-    array = real_array(name, value, 2, 3)
+    array = numeric_array(name, value, 2, 3)
     if array.ndim == 3:
         raise ValueError(
             f"{name} must be 2-D, but has shape {array.shape}; pick one channel or page of it"
         )
-    return for_kernel(array)
+    limits.pixels(name, array.shape)
+    return float_array(name, array, 2)
 
 
 def number(name: str, value: Any, *, zero_allowed: bool = False) -> float:

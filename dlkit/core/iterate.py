@@ -8,6 +8,7 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
+from dlkit.core import checks
 from dlkit.core.arrays import Array
 from dlkit.core.progress import progress
 from dlkit.core.threads import serial_blas
@@ -30,6 +31,7 @@ class Run(Generic[State]):
 
 def take(steps: Iterable[State], count: int) -> list[State]:
     """The first `count` states of an iteration, for a slider to step through."""
+    count = checks.count("count", count, least=0)
     with serial_blas():
         return list(progress(islice(steps, count), count, "steps"))
 

@@ -2,11 +2,9 @@
 
 from pathlib import Path
 
-import numpy as np
-from PIL import Image
-
 from dlkit.core.arrays import Array
 from dlkit.core.progress import progress
+from dlkit.images.files import read_image
 
 COMMIT = "d4cb80fbad0f5c177c52542cfb7534bbfad1c708"
 URL = f"https://raw.githubusercontent.com/Rickmic/Deep_CLEM/{COMMIT}/data/"
@@ -35,8 +33,7 @@ def fetch_correlative_pairs(folder: str | Path | None = None) -> tuple[list[Arra
     import pooch  # here, because it would slow every `import dlkit`
 
     store = pooch.create(folder or pooch.os_cache("dlkit") / "deepclem", URL, registry=SHA256)
-    images = []
-    for name in progress(SHA256, len(SHA256), "downloading"):
-        with Image.open(store.fetch(name)) as picture:
-            images.append(np.asarray(picture) / 255)
+    images = [
+        read_image(store.fetch(name)) for name in progress(SHA256, len(SHA256), "downloading")
+    ]
     return images[: len(images) // 2], images[len(images) // 2 :]

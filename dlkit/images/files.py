@@ -60,10 +60,9 @@ def write_image(path: PathLike, image: ArrayLike) -> None:
 
     The file has 32-bit floats if they hold every value exactly, and otherwise 64-bit ones.
     """
-    path, values = checked_path(path), np.asanyarray(image)
+    path, values = checked_path(path), checks.numeric_array("image", image, 2, 3)
     if path.suffix.lower() not in TIFF:
         raise ValueError(f"path must end in .tif or .tiff, which keep every value, not {path.name}")
-    checks.real_array("image", np.zeros_like(values), 2, 3)  # the values may be NaN, or any size
     if values.ndim == 3 and values.shape[-1] <= 4:
         raise ValueError(f"image has shape {values.shape}; put its channels first, as pages")
     with np.errstate(over="ignore"):

@@ -94,6 +94,8 @@ def resolving_search(
 
 def lbfgs_steps(problem: Problem, m: Array, D: Array, *, memory: int = 10) -> Iterator[DesignState]:
     """L-BFGS on unit atoms: the start, then each iterate, until no step lowers the loss."""
+    m, D = problem.checked_images(m, "m"), problem.checked_atoms(D)
+    memory = checks.count("memory", memory, least=0)
     state = feasible_state(solved(problem, unit_columns(D)), m)
     scale = 0.1 / (np.linalg.norm(state.gradient) or 1)
     pairs: deque[tuple[Array, Array]] = deque(maxlen=memory)
@@ -157,7 +159,8 @@ def adam_steps(
     With `batch`, each state is for that many examples of the stack, drawn afresh.
     """
     rate, random = checks.number("rate", rate), checks.generator(seed)
-    examples = math.prod(problem.examples)
+    m, D = problem.checked_images(m, "m"), problem.checked_atoms(D)
+    steps, examples = checks.count("steps", steps, least=0), math.prod(problem.examples)
     batch = examples if batch is None else checks.count("batch", batch)
     D, adam, point, step = unit_columns(D), Adam(), None, 0.0
     for done in range(steps + 1):

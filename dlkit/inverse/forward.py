@@ -123,7 +123,9 @@ def advance(point: Point, w: Array) -> tuple[ForwardState, Array]:
     return ForwardState(moved, step, w), du
 
 
-def irls_steps(problem: Problem, D: Array, start: Point | None = None) -> Iterator[ForwardState]:
+def irls_steps(
+    problem: Problem, D: ArrayLike, start: Point | None = None
+) -> Iterator[ForwardState]:
     """The paper's iteratively reweighted least squares: the start, then each iterate."""
     state = _first_state(problem, D, start)
     yield state
@@ -131,7 +133,9 @@ def irls_steps(problem: Problem, D: Array, start: Point | None = None) -> Iterat
         yield state
 
 
-def newton_steps(problem: Problem, D: Array, start: Point | None = None) -> Iterator[ForwardState]:
+def newton_steps(
+    problem: Problem, D: ArrayLike, start: Point | None = None
+) -> Iterator[ForwardState]:
     """Primal-dual Newton, with u / t as an unknown of its own: the start, then each iterate."""
     state = _first_state(problem, D, start)
     v: Array = state.point.u / state.point.t
@@ -161,7 +165,7 @@ def reconstruct(
     steps = methods[checks.choice("method", method, methods)]
     tolerance = checks.number("tolerance", tolerance)
     run = drive(
-        steps(problem, problem.checked_atoms(D), start),
+        steps(problem, D, start),
         checks.count("max_steps", max_steps) + 1,
         "reconstruct",
         measure=lambda state: state.point.violation,
@@ -170,7 +174,8 @@ def reconstruct(
     return Reconstruction(run.state.point, run.history, run.converged)
 
 
-def _first_state(problem: Problem, D: Array, start: Point | None) -> ForwardState:
+def _first_state(problem: Problem, D: ArrayLike, start: Point | None) -> ForwardState:
+    D = problem.checked_atoms(D)
     point = origin(problem, D)
     if start is not None:
         if start.u.shape != point.u.shape:

@@ -21,7 +21,7 @@ def squared_loss(x: Array, m: Array) -> tuple[float, Array]:
 
 def edge_loss(x: Array, m: Array) -> tuple[float, Array]:
     """1/2 |grad (x - m)|^2: the error in the differences between neighbouring pixels."""
-    error = slopes(x - m)
+    error = slopes(np.subtract(x, m, dtype=np.float64))
     return float(np.sum(error**2) / 2), slopes_transposed(error)
 
 

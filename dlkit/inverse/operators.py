@@ -24,6 +24,8 @@ class Operator(ABC):
 
     def __call__(self, image: ArrayLike) -> Array:
         """J m."""
+        image = checks.numeric_array("image", image, 2, 3)
+        limits.pixels("image", image.shape[-2:])
         image = checks.float_array("image", image, 2, 3)
         self.data_shape(image.shape[-2:])
         return self.forward(image)

@@ -64,11 +64,11 @@ class Problem:
             raise ValueError(f"D has {len(D)} rows, but a patch has {pixels} pixels{advice}")
         return D
 
-    def checked_images(self, images: ArrayLike) -> Array:
-        images = checks.float_array("images", images, 2, 3)
+    def checked_images(self, images: ArrayLike, name: str = "images") -> Array:
+        images = checks.float_array(name, images, 2, 3)
         expected = (*self.examples, *self.layout.shape)
         if images.shape != expected:
-            raise ValueError(f"images has shape {images.shape}, but the data is for {expected}")
+            raise ValueError(f"{name} has shape {images.shape}, but the data is for {expected}")
         return images
 
 

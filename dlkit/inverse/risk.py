@@ -48,10 +48,13 @@ def empirical_risk(
 
 def loss_reduction(before: float, after: float) -> float:
     """(L(D_0) - L(D_t)) / L(D_0), the paper's score (section 5.2). A bad start inflates it."""
-    return (before - after) / checks.number("before", before)
+    before = checks.number("before", before)
+    return (before - checks.number("after", after, zero_allowed=True)) / before
 
 
 def psnr(x: Array, m: Array, peak: float = 1.0) -> float:
     """10 log10(peak^2 / mean squared error), in decibels, without clipping x."""
+    x, m = checks.real_array("x", x, 1, 2, 3), checks.real_array("m", m, 1, 2, 3)
+    peak = checks.number("peak", peak)
     error = 2 * loss(x, m) / np.size(m)
     return float(10 * np.log10(peak**2 / error)) if error else np.inf

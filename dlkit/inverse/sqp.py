@@ -151,6 +151,7 @@ def sqp_steps(
     if strategy not in (1, 2):
         raise ValueError(f"strategy must be 1 or 2, not {strategy!r}; the third is not an SQP")
     iterations = checks.count("iterations", iterations)
+    m, D = problem.checked_images(m, "m"), problem.checked_atoms(D)
     state = feasible_state(solved(problem, unit_columns(D)), m)
     mu, nu, failures = checks.number("damping", damping) * state.loss, 0.0, 0
     while failures < 8:

@@ -147,7 +147,7 @@ def e_step(
 def confidence_everywhere(
     whole: Pairs, excerpts: Pairs, state: AgreementState, seed: Seed = 0
 ) -> list[Array]:
-    """One more round, which learns from the `excerpts` that `state` judged, and judges the `whole`."""
+    """One more round: learn from the `excerpts` that `state` judged, and judge the `whole`."""
     training = Training.of(mended(excerpts, state), state.confidence, COUNT, seed)
     predictor = fit_chain(training, BASELINES["ridge on both"])
     guesses, targets = (  # in single precision, as the E-step holds many arrays of this size

@@ -146,7 +146,8 @@ def gaussian_em_steps(
         r, before = residual_energy(X, D, A), kept
         safe = unexplained_share(X, D, A) < 0.4  # atoms never explain white noise this well
         for _ in range(10):  # labels and sigmas are cheap, so let them settle before the M-step
-            sigma0 = fit_sigma(r, kept, d)
+            if kept.any():
+                sigma0 = fit_sigma(r, kept, d)
             sigma1 = fit_sigma(v, ~kept, d) if v[~kept].any() else sigma1
             kept = bayes_rule(r, v, sigma0, sigma1, d) | safe
         collapsed = bool(kept.sum() < n_atoms)

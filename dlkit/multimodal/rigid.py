@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import ndimage
 
-from dlkit.core import checks
+from dlkit.core import checks, limits
 from dlkit.core.arrays import Array, Flags
 from dlkit.core.files import Saveable
 
@@ -25,6 +25,13 @@ class Rigid(Saveable):
     shape: tuple[int, ...]
     angle: float = 0.0
     shift: Point = (0.0, 0.0)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "shape", checks.pair("shape", self.shape))
+        limits.pixels("shape", self.shape)
+        checks.real_array("angle", self.angle, 0)
+        if checks.real_array("shift", self.shift, 1).shape != (2,):
+            raise ValueError(f"shift must be (rows, columns), not {self.shift!r}")
 
     @property
     def centre(self) -> Array:
@@ -50,8 +57,8 @@ class Rigid(Saveable):
 
     def resample(self, moving: ArrayLike, fill: float = 0.0) -> Array:
         """`moving` on the fixed grid, by bilinear interpolation, and `fill` beyond its edges."""
-        moving = np.asarray(moving)  # NaN is let through, since `register` allows it under a mask
-        checks.real_array("moving", np.nan_to_num(moving), 2)
+        # NaN is let through, since `register` allows it under a mask.
+        moving = checks.numeric_array("moving", moving, 2)
         image = self._warp(checks.for_kernel(moving), order=1, mode="nearest")
         image[~self.resample_mask(np.ones(moving.shape, bool))] = fill
         return image

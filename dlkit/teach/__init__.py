@@ -17,6 +17,7 @@ from dlkit.teach.layers import (
 from dlkit.teach.panels import Picture, Plot, atoms, signed
 from dlkit.teach.sliders import slider
 from dlkit.teach.text import Table, source
+from dlkit.teach.uploads import files_in, uploads
 
 __all__ = [
     "Picture",
@@ -30,6 +31,7 @@ __all__ = [
     "boxes",
     "check",
     "contours",
+    "files_in",
     "histogram",
     "line",
     "points",
@@ -39,4 +41,5 @@ __all__ = [
     "slider",
     "source",
     "stems",
+    "uploads",
 ]
