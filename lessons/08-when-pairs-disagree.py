@@ -1,7 +1,7 @@
 # %% [markdown]
 # # 08 · What if the damage is not noise?
 #
-# **When pairs really disagree** · 45 minutes · needs [07 Registration](07-registration.py)
+# **When pairs really disagree** · 45 minutes · needs [07 Registration](07-registration.py) · next: [09 Inverse problems](09-inverse-problems.py)
 #
 # By the end you can
 #
@@ -307,7 +307,7 @@ check(lookup_table)
 # - That works when the damage is connected and is a minority. The loop has the shape of EM, though not its guarantee.
 # - Non-negative codes and a refit let a dictionary follow relations that no linear map can.
 #
-# That completes paper M.
+# That completes paper M. [Lesson 09](09-inverse-problems.py) begins the second paper, in which a dictionary is trained for what it has to *do*, not for how well it fits.
 #
 # ### Open exercise: a Poisson E-step
 #

@@ -306,9 +306,12 @@ random = np.random.default_rng(6)
 turns = np.radians(random.normal(60, 12, 3000))
 world = (random.uniform(3, 6, 3000) * [np.cos(turns), np.sin(turns)]).T
 world_data = world @ averaging + random.normal(0, 0.1, 3000)
-world_losses = np.array([  # one row for each angle, and one column for each image
-    0.5 * np.sum((toy_estimate(averaging, toy_atoms(angle), world_data) - world) ** 2, axis=1) for angle in angles
-])
+world_losses = np.array(
+    [  # one row for each angle, and one column for each image
+        0.5 * np.sum((toy_estimate(averaging, toy_atoms(angle), world_data) - world) ** 2, axis=1)
+        for angle in angles
+    ]
+)
 
 
 # %% tags=["figure"]
@@ -391,16 +394,20 @@ def scores(steps=30, start="random"):
 
 # %%
 paper = {"cosines": (14.4, 15.7), "features": (32.2, 31.7), "random": (53.1, 51.4)}
-teach.Table([
-    {
-        "start": name,
-        "paper: training, validation %": "{}, {}".format(*paper[name]),
-        "ours: training, validation %": f"{100 * dl.loss_reduction(run[0].loss, run[30].loss):.1f}, {reduction(name, 30):.1f}",
-        "validation dB: before, after": ", ".join(f"{dl.psnr(validated[name][k], m_other):.2f}" for k in (0, 30)),
-        "Tikhonov dB": f"{baseline:.2f}",
-    }
-    for name, run in trained.items()
-])
+teach.Table(
+    [
+        {
+            "start": name,
+            "paper: training, validation %": "{}, {}".format(*paper[name]),
+            "ours: training, validation %": f"{100 * dl.loss_reduction(run[0].loss, run[30].loss):.1f}, {reduction(name, 30):.1f}",
+            "validation dB: before, after": ", ".join(
+                f"{dl.psnr(validated[name][k], m_other):.2f}" for k in (0, 30)
+            ),
+            "Tikhonov dB": f"{baseline:.2f}",
+        }
+        for name, run in trained.items()
+    ]
+)
 
 # %% [markdown]
 # The paper's order appears here too, and none of the three beats Tikhonov. The paper says that $D_t$ minimises the training loss "by construction". But the least loss would not depend on the start, and our cosine and random runs, which share their $\alpha$, end at different training losses:

@@ -304,7 +304,9 @@ reduced = np.array([sqp.reduced_times(jac, 0, unit.reshape(16, 32)).ravel() for 
 
 
 def after_one_step(mu):
-    D = here.D + np.linalg.solve(reduced + mu * np.eye(512), sqp.reduced_rhs(jac, here.L).ravel()).reshape(16, 32)
+    D = here.D + np.linalg.solve(
+        reduced + mu * np.eye(512), sqp.reduced_rhs(jac, here.L).ravel()
+    ).reshape(16, 32)
     D = D / np.linalg.norm(D, axis=0)
     return D, loss(dl.reconstruct(pair_problem, D).image, pair.train)
 
@@ -361,7 +363,9 @@ runs = {
     "2": dl.take(dl.sqp_steps(problem, m, D_0, strategy=2), 21),
     "3": dl.take(dl.lbfgs_steps(problem, m, D_0), 21),
 }
-true_losses = {name: [loss(dl.reconstruct(problem, state.D).image, m) for state in run] for name, run in runs.items()}
+true_losses = {
+    name: [loss(dl.reconstruct(problem, state.D).image, m) for state in run] for name, run in runs.items()
+}
 
 
 # %% tags=["figure"]

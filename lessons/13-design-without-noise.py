@@ -167,7 +167,9 @@ point = solve(D)
 jac = linearise(point)
 p, s = jac.split(-jac.g_u_solve(jac.Phi_T(point.x - m)))  # exercise 2, by the library
 conditions = noiseless_derivatives(point, m, p, s)
-print(f"third condition, largest entry: {np.abs(conditions[2]).max():.0e} in full, {np.abs(point.u / point.t).max():.2f} as printed")
+print(
+    f"third condition, largest entry: {np.abs(conditions[2]).max():.0e} in full, {np.abs(point.u / point.t).max():.2f} as printed"
+)
 
 turn = np.random.default_rng(0).normal(size=D.shape)
 p_alone = -point.Phi_T(point.x - m) * point.t**3 / problem.eps  # with s = 0, this too makes L_u zero
@@ -315,11 +317,20 @@ check(five_blocks_as_three)
 
 # %%
 direct = watched[0.01][0]
-eliminated = {n: sqp.reduced_step(jac_irls, L, 0.01, unit_atoms=False, iterations=n).D.ravel() for n in (10, 30, 100)}
-teach.Table([
-    {"iterations": n, "error in δD: MINRES": f"{errors[0.01][n - 1]:.1e}", "elimination": f"{np.linalg.norm(dD - direct) / np.linalg.norm(direct):.1e}"}
-    for n, dD in eliminated.items()
-])
+eliminated = {
+    n: sqp.reduced_step(jac_irls, L, 0.01, unit_atoms=False, iterations=n).D.ravel()
+    for n in (10, 30, 100)
+}
+teach.Table(
+    [
+        {
+            "iterations": n,
+            "error in δD: MINRES": f"{errors[0.01][n - 1]:.1e}",
+            "elimination": f"{np.linalg.norm(dD - direct) / np.linalg.norm(direct):.1e}",
+        }
+        for n, dD in eliminated.items()
+    ]
+)
 
 # %% [markdown]
 # An iteration on the reduced system costs more, since it solves twice with $H$. In return four of the five rows hold exactly, however early we stop, and all the effort goes into $\delta D$.
@@ -340,9 +351,15 @@ def turned(degrees):
 
 
 piece = brain[24:72, 24:72]
-posed = {"Exact fit": dl.noiseless_problem(J, J(piece), 4, eps=1e-3), "α = 0.01": dl.noisy_problem(J, J(piece), 4, alpha=0.01, eps=1e-3)}
+posed = {
+    "Exact fit": dl.noiseless_problem(J, J(piece), 4, eps=1e-3),
+    "α = 0.01": dl.noisy_problem(J, J(piece), 4, alpha=0.01, eps=1e-3),
+}
 angles = [0, 10, 20, 30, 45, 60, 70, 80, 85, 88, 89]
-fits = {name: {angle: dl.take(dl.newton_steps(way, turned(angle)), 20)[-1].point.x for angle in angles} for name, way in posed.items()}
+fits = {
+    name: {angle: dl.take(dl.newton_steps(way, turned(angle)), 20)[-1].point.x for angle in angles}
+    for name, way in posed.items()
+}
 
 
 # %% tags=["figure"]

@@ -140,7 +140,10 @@ def spoil_and_train(amount):
 
 
 spoiled = {amount: spoil_and_train(amount) for amount in (0, 0.01, 0.02, 0.04, 0.08)}
-bought = {amount: 100 * dl.loss_reduction(*(loss(x, right_half) for x in pair)) for amount, pair in spoiled.items()}
+bought = {
+    amount: 100 * dl.loss_reduction(*(loss(x, right_half) for x in pair))
+    for amount, pair in spoiled.items()
+}
 
 # %% tags=["figure"]
 # Figure: a worse start earns a better score
@@ -173,12 +176,16 @@ def spoiling_pays(spoiling=0.04):
 
 # %%
 piece = cat.train[0, :32, :32]
-small = dl.noisy_problem(dl.Average(2), dl.observe(dl.Average(2), piece, noise=0.01), 4, alpha=0.01, eps=0.01)
+small = dl.noisy_problem(
+    dl.Average(2), dl.observe(dl.Average(2), piece, noise=0.01), 4, alpha=0.01, eps=0.01
+)
 ends = {}
 for name, start in {"DCT": dl.dct_atoms(4, 3), "feature": dl.feature_atoms(4, 3)}.items():
     first, *_, ends[name] = dl.take(dl.lbfgs_steps(small, piece, start), 500)
     slopes = [np.linalg.norm(state.gradient) for state in (first, ends[name])]
-    print(f"{name} start: loss {first.loss:.3f} → {ends[name].loss:.3f}, length of the gradient {slopes[0]:.1f} → {slopes[1]:.0e}")
+    print(
+        f"{name} start: loss {first.loss:.3f} → {ends[name].loss:.3f}, length of the gradient {slopes[0]:.1f} → {slopes[1]:.0e}"
+    )
 
 # %% [markdown]
 # Both gradients have all but vanished, at different losses. Before comparing the two dictionaries, we must allow for two differences that mean nothing. Reordering the atoms only reorders the codes, and flipping an atom's sign only flips its code entries.
@@ -271,9 +278,13 @@ def out_of_step(pixels=0):
 
 # %%
 blurred = deblurring.study
-blurred_problem = blurred.problem(blurred.data[1], blurred.validate, deblurring.problem.alpha, deblurring.problem.beta)
+blurred_problem = blurred.problem(
+    blurred.data[1], blurred.validate, deblurring.problem.alpha, deblurring.problem.beta
+)
 borrowed = dl.psnr(dl.reconstruct(blurred_problem, mri_features.atoms).image, blurred.validate)
-print(f"untrained {deblurring.psnr['before']:.1f} dB, trained for means {borrowed:.1f} dB, trained for the blur {deblurring.psnr['after']:.1f} dB")
+print(
+    f"untrained {deblurring.psnr['before']:.1f} dB, trained for means {borrowed:.1f} dB, trained for the blur {deblurring.psnr['after']:.1f} dB"
+)
 
 # %% [markdown]
 # The images are the same kind, so some of the training carries over, but a good part of the gain is lost.
@@ -316,7 +327,10 @@ damage = {
 
 
 def damaged(psnr):
-    return {name: photo + error * np.sqrt(10 ** (-psnr / 10) / np.mean(error**2)) for name, error in damage.items()}
+    return {
+        name: photo + error * np.sqrt(10 ** (-psnr / 10) / np.mean(error**2))
+        for name, error in damage.items()
+    }
 
 
 # %% tags=["figure"]

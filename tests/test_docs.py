@@ -15,7 +15,9 @@ def test_links_lead_somewhere(page):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["README.md", "docs/sparse-coding.md", "docs/writing-lessons.md"])
+@pytest.mark.parametrize(
+    "name", ["README.md", "docs/sparse-coding.md", "docs/writing-lessons.md", "docs/paper-d.md"]
+)
 def test_examples_run(name):
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / name).read_text(encoding="utf-8"), re.S)
     assert blocks

@@ -104,6 +104,8 @@ def line_search(point: Point, du: Array, dxi: Array | float = 0.0) -> float:
     problem, dx = point.problem, point.Phi(du)
     slope, curvature = float(np.vdot(point.g, du)), float(np.vdot(dx, problem.M(dx)))
     if problem.noiseless:
+        if np.abs(du).max() <= 1e-9 * np.abs(point.u).max():
+            return 1.0  # only the multiplier is left to move, and the merit cannot see it
         nu, c = 1.1 * np.abs(point.xi + dxi).max(), misfit(point)
         slope += float(np.sum(point.xi * c) - nu * np.abs(c).sum())
     u, t, du = (checks.for_kernel(array).ravel() for array in (point.u, point.t, du))

@@ -41,23 +41,23 @@ def multiplier_step(jac: Jacobians, L: Blocks, du: Array) -> Array:
 
 
 def sensitivity(jac: Jacobians, dD: Array) -> Array:
-    """K dD = -Phi g_u^-1 g_D dD: how the image moves because the codes adapt to dD (D19)."""
+    """K_s dD = -Phi g_u^-1 g_D dD: how the image moves because the codes adapt to dD (D19)."""
     return -jac.Phi(jac.g_u_solve(jac.g_D(dD)))
 
 
 def sensitivity_transposed(jac: Jacobians, image: Array) -> Array:
-    """K' y = -g_D' g_u^-1 Phi' y (D19): (pixels, atoms)."""
+    """K_s' y = -g_D' g_u^-1 Phi' y (D19): (pixels, atoms)."""
     return -jac.g_D_T(jac.g_u_solve(jac.Phi_T(image)))
 
 
 def reduced_times(jac: Jacobians, damping: float, dD: Array) -> Array:
-    """(U'U + K'K + mu I) dD, the left side of D19."""
+    """(U'U + K_s'K_s + mu I) dD, the left side of D19."""
     direct = U_transposed(jac.point, U_times(jac.point, dD))
     return direct + sensitivity_transposed(jac, sensitivity(jac, dD)) + damping * dD
 
 
 def reduced_rhs(jac: Jacobians, L: Blocks) -> Array:
-    """g_D' g_u^-1 L_u + K' Phi g_u^-1 L_lam - L_D, the right side of D19: (pixels, atoms)."""
+    """g_D' g_u^-1 L_u + K_s' Phi g_u^-1 L_lam - L_D, the right side of D19: (pixels, atoms)."""
     infeasible = sensitivity_transposed(jac, jac.Phi(jac.g_u_solve(L.lam)))
     return jac.g_D_T(jac.g_u_solve(L.u)) + infeasible - L.D
 

@@ -164,3 +164,11 @@ def test_bad_input_is_named(change, message):
     given = {"J": dl.Average(2), "data": np.eye(4), "patch": 4, "alpha": 0.1, "eps": 0.1}
     with pytest.raises(ValueError, match=message):
         dl.reconstruct(dl.noisy_problem(**given | change), dl.dct_atoms(4))
+
+
+def test_noiseless_solve_converges_when_the_data_alone_fixes_the_codes():
+    J, image = dl.Average(4), dl.datasets.mri()[8, 100:148, 100:148]
+    problem = dl.noiseless_problem(J, J(image), 4, eps=1e-3)
+    result = dl.reconstruct(problem, dl.dct_atoms(4, 16))
+    assert result.converged
+    assert np.allclose(result.image, np.kron(J(image), np.ones((4, 4))))

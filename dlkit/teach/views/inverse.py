@@ -102,15 +102,15 @@ def _table_row(trial: Trial) -> dict[str, Any]:
 
 
 def _truth_and_data(trial: Trial) -> list[Picture]:
-    data = trial.study.data[1][0]
+    truth, data = trial.study.validate[0], trial.study.data[1][0]
     return [
-        Picture(trial.study.validate[0], "True image"),
-        Picture(data, "Data, {} x {}".format(*data.shape)),
+        Picture(truth, "True image", limits=(0, truth.max())),
+        Picture(data, "Data, {} x {}".format(*data.shape), limits=(0, truth.max())),
     ]
 
 
 def _scored(estimate: Array, truth: Array, name: str) -> Picture:
-    return Picture(estimate, f"{name}\n{psnr(estimate, truth):.2f} dB")
+    return Picture(estimate, f"{name}\n{psnr(estimate, truth):.2f} dB", limits=(0, truth.max()))
 
 
 def _loss_curve(history: Array, title: str, *more: Any) -> Plot:
