@@ -37,7 +37,7 @@ teach.show(
 #
 # | role | what to give | if you give nothing |
 # |---|---|---|
-# | `source`, `target` | registered pairs of one size each, paired in order of file name | the cells, with one corner bleached |
+# | `source`, `target` | registered pairs of one size each, paired in order of file name | the cells, damaged in two places |
 # | `moving`, `fixed` | one new image like the sources and one like the targets, to be lined up | a held-out part of the last pair, moved on purpose |
 # | `examples` | sharp, clean images of the kind that you want to recover | six MRI slices |
 # | `data` | one coarse or blurred image to recover | simulated data |
@@ -64,7 +64,8 @@ if len(sources) != len(targets) or len(moving) != len(fixed):
     raise ValueError("Give as many sources as targets, and a moving image only with a fixed one.")
 if not sources:
     sources, targets = [light[9]], [nuclei[9].copy()]
-    targets[0][:90, 60:200] = np.median(nuclei[9])  # the bleached corner
+    targets[0][:60, 30:120] = np.median(nuclei[9])  # a bleached spot
+    targets[0][150:, 200:290] = np.random.default_rng(0).normal(nuclei[9].mean(), 0.2, (60, 90))  # paper M's noise
 examples = examples or list(heads[[1, 3, 5, 7, 9, 4]])
 
 # %% [markdown]
@@ -85,7 +86,7 @@ def stretch(image, percent):
 check(stretch)
 
 # %% [markdown]
-# **Predict.** Fluorescence is mostly dark, with a few bright spots. Which of the two pictures gains more when 1% may saturate?
+# **Predict.** Can giving up just 1% of the pixels at each end make a visible difference?
 
 
 # %% tags=["figure"]
@@ -96,24 +97,24 @@ def preview(image):
     return image[::step, ::step]
 
 
-def shown(image, title, like=None, percent=0.5):
+def shown(image, title, like=None, percent=0.5, width=1):
     """A picture on the grey scale that suits the image `like`, or else itself."""
     low, high = np.percentile(preview(image if like is None else like), [percent, 100 - percent])
-    return Picture((preview(image) - low) / (high - low or 1), title)
+    return Picture((preview(image) - low) / (high - low or 1), title, width=width)
 
 
 @slider(percent=[0, 0.1, 0.5, 1, 2, 5])
 def first_pair(percent=0):
     pair = {"Source": sources[0], "Target": targets[0]}
-    return [shown(image, f"{name}, {image.shape[0]} × {image.shape[1]}", percent=percent) for name, image in pair.items()]
+    return [shown(image, f"{name}, {image.shape[0]} × {image.shape[1]}", percent=percent, width=1.5) for name, image in pair.items()]
 
 
 # %% [markdown]
-# The target does: its faint nuclei appear, and so does the empty rectangle where we bleached it. In your own pair, check that the two show the same field at the same pixel size, and that no scale bar or caption is burnt in.
+# It about doubles the contrast, because a few extreme pixels were using half of the grey scale. You can also see our damage: a bleached rectangle at the top, and one of noise at the bottom. In your own pair, check that the two show the same field at the same pixel size, and that no scale bar or caption is burnt in.
 #
 # ## Paper M: learn, and see what was trusted
 #
-# We keep the right-hand third of every pair out of training, so that there is something honest to test on. Learning takes some seconds, and up to a minute or two for the largest images.
+# We keep the right-hand third of every pair out of training, so that there is something honest to test on. Learning takes some seconds, and not much longer for large images than for small ones.
 
 # %%
 def split(image):
@@ -129,7 +130,7 @@ teach.Table([{"method": name, "RMSE on hidden squares": error} for name, error i
 #
 # Next comes the **confidence** of [lesson 08](08-when-pairs-disagree.py): for each training pixel, the probability that source and target correspond there.
 #
-# **Predict.** Will the whole bleached rectangle be distrusted, or only the places where a nucleus is missing?
+# **Predict.** Which of the two damaged rectangles will be easier to catch?
 
 
 # %% tags=["figure"]
@@ -143,13 +144,14 @@ def trusted(threshold=0.5):
     tinted = np.repeat(shown(target, "").image.clip(0, 1)[..., None], 3, axis=2)
     tinted[trust < threshold] = (tinted[trust < threshold] + (0.9, 0.6, 0)) / 2
     return [
-        Picture(trust, "Confidence", colours="cividis", bar=""),
-        Picture(tinted, f"Target: {np.mean(trust < threshold):.0%} is below the threshold (orange)"),
+        Picture(trust, "Confidence", colours="cividis", bar="", width=1.5),
+        Picture(tinted, f"Target: {np.mean(trust < threshold):.0%} is distrusted (orange)", width=1.5),
     ]
 
 
 # %% [markdown]
-# Only part of it is: where the source predicts nothing either, a blank target is no disagreement. Low confidence elsewhere may mean damage, or only that a region is hard to predict. `model.left_out` says whether learning from such regions did enough harm for them to be dropped.
+# The noise, which is the kind that paper M expects, is caught, and the bleached spot is missed. Nuclei are so hard to predict that a missing one looks like an ordinary error: confidence can only be as sharp as prediction. So it does not replace your eyes, and you should crop away any damage that you can see.
+# `model.left_out` says whether the distrusted regions did enough harm to be dropped from training.
 #
 # ## Predict, then register
 #
@@ -162,6 +164,7 @@ if moving:
 else:
     truth = dl.Rigid(test_source.shape, angle=10, shift=(4, -12))
     (new_source, valid), new_target = perturb(test_source, truth), test_target
+    new_source[~valid] = np.median(test_source)  # training never saw a black border
 
 predicted = model.predict(new_source)
 found = dl.register(new_target, predicted, moving_mask=valid)
@@ -182,7 +185,7 @@ teach.show(
 )
 
 # %% [markdown]
-# The last two pictures should match. On the cells, aligning the prediction is right to within two pixels, and mutual information is several pixels off. With your files there is no true answer to compare with, so look at the **score**, which says how far the best alignment leads the
+# The last two pictures should have their bright spots in the same places. On the cells, aligning the prediction is right to about a pixel, and mutual information is several pixels off. With your files there is no true answer to compare with, so look at the **score**, which says how far the best alignment leads the
 # next. Below 0.2 you get a warning, and should not believe the result. A high score means that the match is clear, and does not promise that it is exact.
 #
 # ## Break it: another day, another exposure
@@ -206,7 +209,7 @@ exposure_errors = [np.sqrt(np.mean((guess - middle(test_target)) ** 2)) for gues
 # %% tags=["figure"]
 # Figure: prediction from a source that is too dark or too bright
 @slider(gain=gains)
-def exposure(gain=0.8):
+def exposure(gain=1):
     return [
         shown(middle(test_target), "True target"),
         shown(exposed[gain], f"Predicted from {gain:g} × source", like=middle(test_target)),
@@ -261,7 +264,7 @@ def instrument(operator="Average", size=4, noise_percent=1):
 
 # %%
 J, noise = dl.Average(4), 0.01 * peak
-designed = dl.design(training, J, noise=noise)
+designed = dl.design(training, J, noise=noise, steps=200)  # leave `steps` out to train for longer
 
 observed = dl.observe(J, held_out, noise)
 estimates = {name: designed.baseline(name, observed, shape=held_out.shape) for name in ["spline", "Tikhonov", "TV", "ordinary dictionary"]}

@@ -16,9 +16,17 @@ def test_links_lead_somewhere(page):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "name", ["README.md", "docs/sparse-coding.md", "docs/writing-lessons.md", "docs/paper-d.md"]
+    "name",
+    [
+        "README.md",
+        "docs/sparse-coding.md",
+        "docs/writing-lessons.md",
+        "docs/files.md",
+        "docs/paper-d.md",
+    ],
 )
-def test_examples_run(name):
+def test_examples_run(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / name).read_text(encoding="utf-8"), re.S)
     assert blocks
     exec("\n".join(blocks), {})

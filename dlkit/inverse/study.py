@@ -157,6 +157,8 @@ def tune_ordinary(
         for share in (16, 8)
     ]
     if isinstance(estimator, Patchwise):
+        if _size(estimator.B @ samples[0]) <= 1e-12 * size:
+            raise ValueError("J erases all the detail of images, so there is nothing to learn")
         options = [_balanced(estimator.B, D, 0.5) for D in options]
         unit, decades = _size(estimator.B @ samples[0]), (-4.0, 0.0)
     else:
