@@ -271,6 +271,14 @@ def test_units_change_nothing_but_the_units(name, unit):
     assert_allclose(found / unit**power, expected(name), atol=1e-3 * np.abs(expected(name)).max())
 
 
+@pytest.mark.parametrize(
+    "name", ["encode", "ista", "learn", "learn_coupled", "learn_em", "predict coupled"]
+)
+def test_too_large_a_penalty_is_reported(name):
+    with pytest.warns(UserWarning, match="every code is zero.*must be below"):
+        run(name, penalty=1e9)
+
+
 PATTERNS = {
     "blank": lambda i, j: 0.0 * i,
     "constant": lambda i, j: 0.0 * i + 7,

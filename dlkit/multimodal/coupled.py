@@ -13,6 +13,7 @@ from dlkit.images.patches import Size, patch_grid
 from dlkit.multimodal.pairs import Images, Pairs, Scale
 from dlkit.sparse.coding import Coder
 from dlkit.sparse.learn import learn
+from dlkit.sparse.objective import warn_if_all_zero
 
 
 def predict_patches(X1: Array, D1: Coder, D2: Array, penalty: float) -> Array:
@@ -56,11 +57,18 @@ class CoupledDictionary(Drawable, Saveable):
         grid = patch_grid(image.shape, self.size, third if stride is None else stride)
         coder = Coder.of(self.source_atoms)
 
+        useful: list[float] = []  # for each chunk, the penalty that would leave it with no codes
+
         def make(which: slice) -> Array:
             X1 = self.source_scale.standard(grid.cut(image, which))
-            return predict_patches(X1, coder, self.target_atoms, weight)
+            X2 = predict_patches(X1, coder, self.target_atoms, weight)
+            useful.append(np.inf if X2.any() else np.abs(X1.T @ coder.D).max())
+            return X2
 
-        return self.target_scale.original(grid.average(make, "predict"))
+        guess = grid.average(make, "predict")
+        if penalty is not None:
+            warn_if_all_zero(weight, max(useful))
+        return self.target_scale.original(guess)
 
 
 def learn_coupled(

@@ -15,7 +15,7 @@ from dlkit.core.threads import map_chunks, run_chunks, serial_blas
 from dlkit.sparse.active_set import active_set, lasso, pursuit
 from dlkit.sparse.atoms import unit_columns
 from dlkit.sparse.ista import CodingState
-from dlkit.sparse.objective import checked_problem
+from dlkit.sparse.objective import checked_problem, warn_if_all_zero
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,15 +80,6 @@ def encode(X: ArrayLike, D: ArrayLike, penalty: float, *, positive: bool = False
 
     warn_if_all_zero(penalty, max(map_chunks(work, len(signals), coder.chunk, "encode")))
     return codes.T if X.ndim == 2 else codes[0]
-
-
-def warn_if_all_zero(penalty: float, largest_useful: float) -> None:
-    """Tell the caller's caller when the penalty alone has made every code zero."""
-    if 0 < largest_useful <= penalty:
-        message = (
-            f"every code is zero: penalty is {penalty:g}, and must be below {largest_useful:g}"
-        )
-        warnings.warn(message, stacklevel=3)
 
 
 def active_set_steps(x: ArrayLike, D: ArrayLike, penalty: float) -> Iterator[CodingState]:

@@ -13,7 +13,7 @@ from dlkit.core.arrays import Array
 from dlkit.core.iterate import Run, drive
 from dlkit.core.jit import kernel
 from dlkit.core.threads import run_chunks
-from dlkit.sparse.objective import checked_problem, duality_gap, lasso_objective
+from dlkit.sparse.objective import checked_problem, duality_gap, lasso_objective, warn_if_all_zero
 
 
 @register_jitable
@@ -87,13 +87,16 @@ def ista(
     `dlkit.encode` solves the same problem exactly, and far sooner.
     """
     penalty, tolerance = checks.number("penalty", penalty), checks.number("tolerance", tolerance)
-    return drive(
+    run = drive(
         ista_steps(X, D, penalty, accelerate=accelerate),
         checks.count("max_steps", max_steps) + 1,
         "FISTA" if accelerate else "ISTA",
         measure=lambda state: state.objective,
         done=lambda state: state.gap <= tolerance * state.objective,
     )
+    if not run.state.codes.any():
+        warn_if_all_zero(penalty, float(np.abs(run.state.D.T @ run.state.X).max()))
+    return run
 
 
 def _step(

@@ -17,7 +17,8 @@ from dlkit.core.iterate import drive
 from dlkit.core.limits import MAX_ATOMS
 from dlkit.core.threads import map_chunks, serial_blas
 from dlkit.sparse.atoms import random_atoms, unit_columns
-from dlkit.sparse.coding import Coder, warn_if_all_zero
+from dlkit.sparse.coding import Coder
+from dlkit.sparse.objective import warn_if_all_zero
 from dlkit.sparse.update import add_to_sums, update_atoms
 
 BATCH_SIZE = 512

@@ -3,6 +3,7 @@
 Throughout, X is (pixels, n), D is (pixels, atoms) and A is (atoms, n); one signal may be 1-D.
 """
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -47,3 +48,12 @@ def checked_problem(X: ArrayLike, D: ArrayLike) -> tuple[NDArray[Any], Array]:
         raise ValueError(f"D has {D.shape[1]} atoms, and the limit is {MAX_ATOMS}")
     limits.values("the codes of X", (D.shape[1], *X.shape[1:]), "code a part at a time")
     return X, D
+
+
+def warn_if_all_zero(penalty: float, largest_useful: float) -> None:
+    """Tell the caller's caller when the penalty alone has made every code zero."""
+    if 0 < largest_useful <= penalty:
+        message = (
+            f"every code is zero: penalty is {penalty:g}, and must be below {largest_useful:g}"
+        )
+        warnings.warn(message, stacklevel=3)

@@ -77,3 +77,17 @@ def test_other_bad_input_is_named(model):
         model.predict(UNSEEN * np.nan)
     with pytest.raises(ValueError, match="one map per pair"):
         learn_predictor(SOURCE, TARGET, confidence=[BAND[:50]])
+
+
+@pytest.mark.slow
+def test_large_pairs_are_learned_from_tiles_and_judged_everywhere(monkeypatch):
+    monkeypatch.setattr("dlkit.multimodal.pairs.MOST_PIXELS", 40_000)
+    monkeypatch.setattr("dlkit.multimodal.pairs.TILE", 64)
+    source, clean = (image[:400, :300] for image in dl.datasets.texture_pair())
+    target = clean.copy()
+    target[100:200] = clean[300:]
+    model = dl.learn_multimodal(source, 1e-30 * target)
+    (trust,) = model.confidence
+    assert trust.shape == source.shape and trust.dtype == np.float64 and model.left_out
+    assert trust[110:190].mean() < 0.02 and min(trust[:85].mean(), trust[215:].mean()) > 0.98
+    assert np.std(1e30 * model.predict(source) - clean) < 0.05 * clean.std()
