@@ -11,6 +11,7 @@ dependencies:
   - numba>=0.61
   - numpy>=2.0
   - pillow>=11
+  - pooch>=1.8
   - scikit-image>=0.25
   - scipy>=1.15
   - threadpoolctl>=3.5
