@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from scipy import interpolate, ndimage, optimize, spatial
 
 from dlkit.core import checks
-from dlkit.core.arrays import Array
+from dlkit.core.arrays import Array, Flags
 from dlkit.core.iterate import drive
 from dlkit.core.threads import serial_blas
 from dlkit.inverse.krylov import solve_positive
@@ -109,7 +109,7 @@ def _primal_dual_steps(
         yield x, float(np.sqrt((np.vdot(move, move) + np.vdot(turn, turn)) / x.size))
 
 
-def _scattered_spline(observed: Array, image: Array) -> Array:
+def _scattered_spline(observed: Flags, image: Array) -> Array:
     """Cubics on triangles between observed pixels, and the nearest one beyond them."""
     nearest = ndimage.distance_transform_edt(~observed, return_distances=False, return_indices=True)
     filled, size = image[tuple(nearest)], np.abs(image).max() or 1

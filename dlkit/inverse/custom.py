@@ -1,6 +1,7 @@
 """Your own linear operator: an array, a sparse matrix, or anything with matvec and rmatvec."""
 
 import math
+import threading
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,8 @@ from scipy.sparse import linalg
 from dlkit.core import checks
 from dlkit.core.arrays import Array
 from dlkit.inverse.operators import Operator, Shape, norm
+
+_ONE_AT_A_TIME = threading.RLock()  # an operator may keep its own buffers or FFT plans
 
 
 class Matrix(Operator):
@@ -32,12 +35,14 @@ class Matrix(Operator):
         self.unit = norm(self, self.shape)
 
     def forward(self, image: Array) -> Array:
-        data = self.linear.matmat(image.reshape(-1, self.linear.shape[1]).T)
-        return np.asarray(data).T.reshape(*image.shape[:-2], -1)
+        with _ONE_AT_A_TIME:
+            data = np.array(self.linear.matmat(image.reshape(-1, self.linear.shape[1]).T))
+        return data.T.reshape(*image.shape[:-2], -1)
 
     def adjoint(self, data: Array, shape: Shape) -> Array:
-        image = self.linear.rmatmat(data.reshape(-1, data.shape[-1]).T)
-        return np.asarray(image).T.reshape(*data.shape[:-1], *shape)
+        with _ONE_AT_A_TIME:
+            image = np.array(self.linear.rmatmat(data.reshape(-1, data.shape[-1]).T))
+        return image.T.reshape(*data.shape[:-1], *shape)
 
     def matrix(self, shape: Shape) -> sparse.csr_array:
         pixels = sparse.eye_array(math.prod(shape), format="csr")
@@ -75,7 +80,7 @@ class Matrix(Operator):
 
 def _linear_operator(J: Any) -> linalg.LinearOperator:
     if isinstance(J, np.ndarray | list):
-        J = checks.float_array("J", J, 2)
+        J = checks.float_array("J", J, 2).copy()
     try:
         return linalg.aslinearoperator(J)
     except TypeError as error:

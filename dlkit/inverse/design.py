@@ -35,7 +35,7 @@ from dlkit.inverse.sensor import Sensor
 from dlkit.inverse.sqp import sqp_steps
 from dlkit.inverse.study import ORDINARY, Study, recovery, summed_loss
 
-RATES = {Patchwise: 0.04, Coupled: 0.015}  # the longest step, over the first dictionary's size
+RATES = {Patchwise: 0.03, Coupled: 0.015}  # the longest step, over the first dictionary's size
 CHECKS = 8  # validations in one training run
 DESIGNED = "designed dictionary"
 
@@ -176,7 +176,7 @@ def _gradients(
     if isinstance(estimator, Patchwise):
         example = replace(example, region=example.region * estimator.trust(study.crop))
     value, error = summed_loss(study.loss, x, example)
-    return value, pullback(error)
+    return value, pullback(example.weight * error)
 
 
 def _batch(study: Study, augmentation: str, random: np.random.Generator) -> Example:

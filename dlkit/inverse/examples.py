@@ -1,7 +1,7 @@
 """Example images for `design`: held out for validation, or cut into fresh crops for training."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,7 @@ class Example:
     m: Array
     region: Array
     J: Operator
+    weight: Array | float = 1.0  # makes up for how likely it was to be drawn
 
     def part(self, window: Window) -> "Example | None":
         """A piece, unless there is nothing in it to measure or to score."""
@@ -116,15 +117,16 @@ def draw(
         ]
         weights = np.array([_contrast(crop) for crop in crops])
         if weights.any():
-            crop = crops[random.choice(len(crops), p=weights / weights.sum())]
-            return crop.view(int(random.integers(AUGMENTATIONS[augmentation])))
+            n = random.choice(len(crops), p=weights / weights.sum())
+            crop = crops[n].view(int(random.integers(AUGMENTATIONS[augmentation])))
+            return replace(crop, weight=weights.mean() / weights[n])
     raise ValueError("images are blank wherever they count, so there is nothing to learn")
 
 
 def stack(examples: Sequence[Example]) -> Example:
     """Examples of one shape and operator, as one."""
-    m, regions = zip(*((example.m, example.region) for example in examples), strict=True)
-    return Example(np.array(m), np.array(regions), examples[0].J)
+    m, regions, weights = zip(*((one.m, one.region, one.weight) for one in examples), strict=True)
+    return Example(np.array(m), np.array(regions), examples[0].J, np.reshape(weights, (-1, 1, 1)))
 
 
 def _contrast(example: Example) -> float:

@@ -143,7 +143,7 @@ def observe(J: Operator, image: ArrayLike, noise: float, seed: Seed = 0) -> Arra
 @lru_cache(maxsize=16)
 def norm(J: Operator, shape: Shape) -> float:
     """|J|, the most that J stretches an image of `shape`, estimated by power iteration."""
-    image = np.random.default_rng(0).random(shape)
+    image: Array = np.random.default_rng(0).random(shape)
     for _ in range(15):
         data = J.forward(image / (np.linalg.norm(image) or 1))
         image = J.adjoint(data, shape)

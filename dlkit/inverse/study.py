@@ -22,7 +22,7 @@ from dlkit.sparse.learn import learn
 Recover = Callable[[Operator, Array, Shape], Array]
 
 VALIDATION_PATCHES = 2000
-TIE = 0.1  # dB
+TIE = 0.15  # dB
 ORDINARY = "ordinary dictionary"
 
 
