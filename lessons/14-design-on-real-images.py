@@ -1,7 +1,7 @@
 # %% [markdown]
 # # 14 · Is the trained dictionary really better?
 #
-# **Design on real images** · 45 minutes · needs [12 Reduced SQP](12-reduced-sqp.py) · previous: [13 Design without noise](13-design-without-noise.py)
+# **Design on real images** · 45 minutes · needs [12 Reduced SQP](12-reduced-sqp.py) · previous: [13 Design without noise](13-design-without-noise.py) · next: [15 Beating the baselines](15-beating-the-baselines.py)
 #
 # By the end you can
 #
@@ -337,6 +337,8 @@ def same_loss(psnr=23):
 # - We reproduce the pattern of the paper's loss reductions, but they mostly measure the start. Report absolute quality, beside a tuned baseline.
 # - With small, distinct patches, training usually brings a dictionary near the level of Tikhonov. It does far better only where the images repeat themselves, and then it depends on that.
 # - The design problem has many local minima, and squared error is only one idea of "better".
+#
+# [Lesson 15](15-beating-the-baselines.py) changes the recipe until the dictionary wins.
 #
 # ### Open exercise: a loss that cares about edges
 #

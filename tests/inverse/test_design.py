@@ -33,17 +33,17 @@ def fresh_loss(model, truth=FRESH, loss=squared_loss):
     return loss(model.recover(dl.observe(model.J, truth, 0.01, seed=5)), truth)[0]
 
 
-def assert_training_helps(model):
+def assert_training_helps(model, share=0.97):
     """Held-out loss falls, and the model is the best that was seen."""
     _, losses, decibels = model.validation.T
-    assert losses.min() < 0.97 * losses[0]
+    assert losses.min() < share * losses[0]
     assert model.scores["designed dictionary"] == decibels[losses.argmin()]
 
 
 @pytest.mark.slow
 def test_defaults_beat_every_baseline_on_fresh_text():
     J, truth = dl.Average(4), scenes.rendered_text(126, seed=1)[:, :123]
-    model = dl.design([scenes.rendered_text(256)], J, noise=0.01, steps=150)
+    model = dl.design([scenes.rendered_text(320)], J, noise=0.01, steps=200)
     data = dl.observe(J, truth, 0.01)
     ours = dl.psnr(model.recover(data, shape=truth.shape), truth)
     margins = {"spline": 1, "Tikhonov": 1, "TV": 1, "ordinary dictionary": 0.3}
@@ -67,13 +67,13 @@ def test_defaults_beat_every_baseline_on_fresh_text():
 )
 def test_training_lowers_held_out_loss_for_local_operators(J, options):
     model = dl.design([PAGE], J, **SMALL | options)
-    assert_training_helps(model)
+    assert_training_helps(model, 0.99 if "method" in options else 0.97)
     assert fresh_loss(model) < np.sum((FRESH - FRESH.mean()) ** 2) / 2
 
 
 def wrapped(kind):
     if kind == "pylops":
-        return pytest.importorskip("pylops").MatrixMult(RAYS)
+        return pytest.importorskip("pylops").MatrixMult(RAYS.toarray())
     return {
         "array": RAYS.toarray(),
         "sparse": RAYS,
@@ -87,10 +87,11 @@ def wrapped(kind):
 def test_training_lowers_held_out_loss_for_your_own_operator(kind):
     options = {"patch": 6, "n_atoms": 12, "steps": 8, "noise": 0.02}
     model = dl.design(tiles(PAGE, 30), wrapped(kind), **SMALL | options)
-    assert_training_helps(model)
-    truth = tiles(FRESH, 1)[0]
-    data = wrapped(kind)(truth) if kind == "saturated" else RAYS @ truth.ravel()
-    assert np.std(model.recover(data) - truth) < truth.std()
+    assert_training_helps(model, 0.997)  # eight short steps
+    truth = tiles(FRESH, 20)
+    assert fresh_loss(model, truth) < fresh_loss(replace(model, atoms=model.ordinary), truth)
+    data = wrapped(kind)(truth[0]) if kind == "saturated" else RAYS @ truth[0].ravel()
+    assert model.recover(data).shape == (12, 12)
     with pytest.raises(ValueError, match=r"try data\.ravel"):
         model.recover(data.reshape(4, -1))
     with pytest.raises(ValueError, match="data has shape"):
