@@ -1,7 +1,7 @@
 # %% [markdown]
 # # 14 · Is the trained dictionary really better?
 #
-# **Design on real images** · 45 minutes · needs [12 Reduced SQP](12-reduced-sqp.py) · previous: [13 Design without noise](13-design-without-noise.py)
+# **Design on real images** · 45 minutes · needs [12 Reduced SQP](12-reduced-sqp.py) · previous: [13 Design without noise](13-design-without-noise.py) · next: [15 Beating the baselines](15-beating-the-baselines.py)
 #
 # By the end you can
 #
@@ -351,6 +351,8 @@ def same_loss(psnr=23):
 # - We reproduce the pattern of the paper's loss reductions, but they mostly measure the start. Report absolute quality, beside a tuned baseline.
 # - With small, distinct patches, training usually brings a dictionary near the level of Tikhonov. In our runs it did far better only on images that repeat on the patches' grid, and only while they kept in step.
 # - The design problem can have several local minima, and squared error is only one idea of "better".
+#
+# [Lesson 15](15-beating-the-baselines.py) changes the recipe until the dictionary wins.
 #
 # ### Open exercise: a loss that cares about edges
 #
