@@ -97,7 +97,7 @@ def _without_code(J: Any) -> Any:
     if response is None:
         return B
     if not isinstance(response, Saturation):
-        z = np.linspace(*J.span, 33)
+        z = _test_values(J)
         response = OwnPart(z.shape, response(z)[0])
     return replace(J, B=B, response=response)
 
@@ -114,7 +114,7 @@ def _with_code(stored: Any, J: Any) -> Any:
         _check(_same(given_B, B))
     if response is None:
         return B
-    z = np.linspace(*stored.span, 33)
+    z = _test_values(stored)
     expected = response.output if isinstance(response, OwnPart) else response(z)[0]
     _check(_alike(given_response(z)[0], expected))
     return replace(stored, B=B, response=given_response)
@@ -123,6 +123,10 @@ def _with_code(stored: Any, J: Any) -> Any:
 def _test_image(shape: Shape) -> Array:
     """A chirp, which holds every frequency and needs no random generator."""
     return np.cos(np.arange(math.prod(shape)) ** 1.5).reshape(shape)
+
+
+def _test_values(sensor: Sensor) -> Array:
+    return np.linspace(*sensor.span, 33)
 
 
 def _same(given: Any, stored: Any) -> bool:

@@ -1,7 +1,7 @@
 # %% [markdown]
 # # 15 · What does it take to beat the baselines?
 #
-# **Beating the baselines** · 45 minutes · needs [11 Differentiating a solver](11-differentiating-a-solver.py) · previous: [14 Design on real images](14-design-on-real-images.py)
+# **Beating the baselines** · 45 minutes · needs [11 Differentiating a solver](11-differentiating-a-solver.py) · previous: [14 Design on real images](14-design-on-real-images.py) · next: [16 Your own images](16-your-own-images.py)
 #
 # By the end you can
 #

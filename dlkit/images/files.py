@@ -1,7 +1,8 @@
 """Read an image file as a grey array, and write a result without loss."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import tifffile
@@ -13,7 +14,7 @@ from dlkit.core.files import PathLike, checked_path, decoding, replacing
 from dlkit.images import formats
 
 TIFF = (".tif", ".tiff")
-DECODERS = {
+DECODERS: dict[str, Callable[[BinaryIO], list[formats.Page]]] = {
     ".png": formats.png,
     ".jpg": formats.jpeg,
     ".jpeg": formats.jpeg,
@@ -95,6 +96,8 @@ def _grey(path: Path, pixels: formats.Pixels, channel: int | None) -> Array:
     def plane(number: int) -> Array:
         return _scaled(pixels.samples[..., number], pixels.bits)
 
+    if pixels.samples.dtype.kind == "c":
+        raise ValueError(f"{path} holds complex numbers; read it with tifffile, and take a part")
     if channel is None and pixels.meaning == "rgb":
         red, green, blue = LUMINANCE
         return red * plane(0) + green * plane(1) + blue * plane(2)

@@ -61,7 +61,7 @@ bmp = partial(_pillow, BmpImagePlugin.BmpImageFile)
 
 def npy(file: BinaryIO) -> list[Page]:
     """A last axis of at most four holds samples, and axes before the rows hold pages."""
-    array = np.lib.format.open_memmap(file.name, "r")
+    array: NDArray[Any] = np.lib.format.open_memmap(file.name, "r")
     if array.ndim < 2 or array.size == 0 or array.dtype.kind not in "biuf":
         raise ValueError(f"it holds {array.dtype} of shape {array.shape}")
     array = array if array.ndim > 2 and array.shape[-1] <= 4 else array[..., None]
@@ -93,7 +93,7 @@ def _check_whole(tiff: tifffile.TiffFile) -> None:
     """tifffile only logs that a stack ends early, and then offers the pages that remain."""
     last, file = tiff.pages[len(tiff.pages) - 1], tiff.filehandle
     end = max(map(sum, zip(last.dataoffsets, last.databytecounts, strict=False)))
-    file.seek(tiff.pages.next_page_offset)
+    file.seek(tiff.pages.next_page_offset or 0)
     has_next = any(file.read(tiff.tiff.offsetsize))
     # ImageJ lists only the first page of a long stack, and the others follow that page's data.
     has_unlisted = (tiff.imagej_metadata or {}).get("images", 1) > len(tiff.pages)
@@ -121,7 +121,7 @@ def _series_pages(tiff: tifffile.TiffFile, series: tifffile.TiffPageSeries) -> l
 
 
 def _tiff_page(key: tifffile.TiffPage, planes: list[Callable[[], NDArray[Any]]]) -> Page:
-    shape = (key.imagedepth * key.imagelength, key.imagewidth)
+    shape = (key.imagelength, key.imagewidth)
     return Page(shape, [partial(_tiff_pixels, key, read) for read in planes])
 
 
