@@ -37,7 +37,7 @@ teach.show(
 #
 # | role | what to give | if you give nothing |
 # |---|---|---|
-# | `source`, `target` | registered pairs of one size each, paired in order of file name | the cells, damaged in two places |
+# | `source`, `target` | images that are already lined up, paired in order of file name | the cells, damaged in two places |
 # | `moving`, `fixed` | one new image like the sources and one like the targets, to be lined up | a held-out part of the last pair, moved on purpose |
 # | `examples` | sharp, clean images of the kind that you want to recover | six MRI slices |
 # | `data` | one coarse or blurred image to recover | simulated data |
@@ -126,7 +126,7 @@ model = dl.learn_multimodal([split(image)[0] for image in sources], [split(image
 teach.Table([{"method": name, "RMSE on hidden squares": error} for name, error in model.held_out.items()])
 
 # %% [markdown]
-# Read this table first. It scores each method on squares that were hidden from it, in the target's units. If a lookup table or ridge regression does as well as the dictionary, your modalities are simply related, and you may not need more.
+# This table scores each method on a few squares that were hidden from it, in the target's units. It is quick and rough, because it learns from a small window only. If a lookup table or ridge regression does as well as the dictionary, either your modalities are simply related, or that window holds too little to learn from.
 #
 # Next comes the **confidence** of [lesson 08](08-when-pairs-disagree.py): for each training pixel, the probability that source and target correspond there.
 #
@@ -186,7 +186,7 @@ teach.show(
 
 # %% [markdown]
 # The last two pictures should have their bright spots in the same places. On the cells, aligning the prediction is right to about a pixel, and mutual information is several pixels off. With your files there is no true answer to compare with, so look at the **score**, which says how far the best alignment leads the
-# next. Below 0.2 you get a warning, and should not believe the result. A high score means that the match is clear, and does not promise that it is exact.
+# next. Below 0.2 you get a warning, and should not believe the result; check first that the fixed image is not nearly empty. A high score means that the match is clear, and does not promise that it is exact.
 #
 # ## Break it: another day, another exposure
 #
@@ -267,7 +267,8 @@ J, noise = dl.Average(4), 0.01 * peak
 designed = dl.design(training, J, noise=noise, steps=200)  # leave `steps` out to train for longer
 
 observed = dl.observe(J, held_out, noise)
-estimates = {name: designed.baseline(name, observed, shape=held_out.shape) for name in ["spline", "Tikhonov", "TV", "ordinary dictionary"]}
+baselines = ["spline", "Tikhonov", "TV", "ordinary dictionary"]
+estimates = {name: designed.baseline(name, observed, shape=held_out.shape) for name in baselines}
 estimates["designed dictionary"] = designed.recover(observed, shape=held_out.shape)
 decibels = {name: dl.psnr(estimate, held_out, peak) for name, estimate in estimates.items()}
 teach.Table([{"method": name, "PSNR on the held-out example, dB": value} for name, value in decibels.items()])
@@ -275,7 +276,7 @@ teach.Table([{"method": name, "PSNR on the held-out example, dB": value} for nam
 
 # %% tags=["figure"]
 # Figure: the designed dictionary beside each baseline
-@slider(baseline=list(estimates)[:-1])
+@slider(baseline=baselines)
 def contest(baseline="spline"):
     rivals = [baseline, "designed dictionary"]
     pictures = [shown(middle(estimates[name], 128), f"{name}: {decibels[name]:.1f} dB", like=held_out) for name in rivals]
