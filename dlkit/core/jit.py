@@ -24,7 +24,7 @@ def kernel(function: Function) -> Function:
 
 @cache
 def _announce() -> None:
-    print("dlkit: compiling solvers for this machine. This happens once.", file=sys.stderr)
+    print("dlkit: compiling for this machine, once for each solver.", file=sys.stderr)
 
 
 class _Announcer(event.Listener):

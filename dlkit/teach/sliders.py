@@ -78,10 +78,14 @@ def slider(
 
 
 def _control(name: str, values: list, default: Any) -> widgets.ValueWidget:
-    look = {"description": name.replace("_", " "), "style": {"description_width": "initial"}}
+    look: dict[str, Any] = {
+        "description": name.replace("_", " "),
+        "style": {"description_width": "initial"},
+    }
     given = default is not inspect.Parameter.empty
     if not isinstance(values[0], Real):
         look["style"] = {"description_width": "initial", "button_width": "auto"}
+        look["layout"] = {"margin": "2px 28px 6px 2px"}  # keeps neighbouring groups apart
         return widgets.ToggleButtons(options=values, value=default if given else values[0], **look)
     values = [int(value) if isinstance(value, Integral) else float(value) for value in values]
     labels = [f"{value:.3g}" if abs(value) < 100 else f"{value:.0f}" for value in values]
