@@ -214,9 +214,8 @@ sigma0 = np.sqrt(r[~noisy].mean() / 200)
 
 trust = paper.confidence(paper.log_likelihood(r, sigma0, 200), paper.log_likelihood(v, 0.2, 200), 0.5)
 undecided = np.sum((trust > 0.01) & (trust < 0.99))
-print(
-    f"sigma0 = {sigma0:.3f}; {np.sum(paper.decide(trust) == noisy)} wrong decisions; {undecided} confidences between 0.01 and 0.99"
-)
+print(f"sigma0 = {sigma0:.3f}; wrong decisions: {np.sum(paper.decide(trust) == noisy)}")
+print(f"confidences between 0.01 and 0.99: {undecided}")
 
 # %% [markdown]
 # Two hundred pixels are two hundred witnesses, so the log odds run into the hundreds and the confidence is all but exactly 0 or 1. Rounding it by (M5) loses nothing, and the prior hardly matters.
@@ -235,9 +234,8 @@ print(
 
 # %%
 by_bayes, by_m8 = paper.bayes_rule(r, v, sigma0, 0.2, 200), paper.threshold_rule(r, v, sigma0, 0.2)
-print(
-    f"the lost term is {200 * np.log(0.2 / sigma0):.0f} in the log odds; the two rules disagree on {np.sum(by_bayes != by_m8)} patches"
-)
+print(f"The lost term is {200 * np.log(0.2 / sigma0):.0f} in the log odds.")
+print(f"The two rules disagree on {np.sum(by_bayes != by_m8)} patches.")
 
 # %% [markdown]
 # Each rule is a straight line in the plane of $v$ and $r$, and keeps whatever lies below it. The line of (M8) passes through the origin.

@@ -130,9 +130,9 @@ def floor(present_sigma0=2.4):
 # %%
 q, _ = one_round(2.4)
 at_present = paper.log_likelihood(energies, 2.4, 1), log_p1
-print(
-    f"l = {paper.marginal_log_likelihood(*at_present):.2f}, Q + entropy = {paper.lower_bound(q, *at_present):.2f}, Q = {paper.expected_log_likelihood(q, *at_present):.2f}"
-)
+print(f"l           = {paper.marginal_log_likelihood(*at_present):.2f}")
+print(f"Q + entropy = {paper.lower_bound(q, *at_present):.2f}")
+print(f"Q           = {paper.expected_log_likelihood(q, *at_present):.2f}")
 
 # %% [markdown]
 # ## The M-step for the dictionary

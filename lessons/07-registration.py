@@ -244,9 +244,8 @@ def downhill(step=0, start="5 px off"):
 
 # %%
 found = dl.register(nuclei, moved_prediction, metric="ssd", moving_mask=valid)
-print(
-    f"angle {found.angle:.1f}°, shift ({found.shift[0]:.1f}, {found.shift[1]:.1f}), score {found.score:.2f}; {landmark_error(found, truth):.1f} pixels off"
-)
+print(f"angle {found.angle:.1f}°, shift ({found.shift[0]:.1f}, {found.shift[1]:.1f})")
+print(f"score {found.score:.2f}; {landmark_error(found, truth):.1f} pixels from the truth")
 
 # %% [markdown]
 # ## The paper's Figure 4 and Table 1
