@@ -290,7 +290,7 @@ def tomography(tile=0):
 
 
 # %% [markdown]
-# Level lines, which no ray follows, suffer most: Tikhonov spreads them into ripples. The designed dictionary does better over the twelve tiles, and is within 1 dB of TV, whose flat regions suit bricks. A coupled step costs far more
+# No ray follows a level line, and in the first tile Tikhonov spreads one into ripples. The designed dictionary does better over the twelve tiles, and is within 1 dB of TV, whose flat regions suit bricks. A coupled step costs far more
 # than a patchwise one, so this dictionary has seen just 80 examples. That `design` accepts any $J$ is no promise that it wins with it: compare before you trust.
 #
 # ### Exercise 3: is that really the adjoint?

@@ -15,7 +15,9 @@ for trial in [("cat", 0.01), ("text", 0.2)]:
     assert ours < plain
 
 pixels, edges = guesses["designed for squared error"], guesses["designed for edges"]
-assert all(abs(dl.psnr(guesses["Tikhonov"], face) - dl.psnr(x, face)) < 0.3 for x in (pixels, edges))
+assert all(
+    abs(dl.psnr(guesses["Tikhonov"], face) - dl.psnr(x, face)) < 0.3 for x in (pixels, edges)
+)
 assert abs(dl.edge_loss(edges, face)[0] / dl.edge_loss(pixels, face)[0] - 1) < 0.03
 
 reading, first, second = dl.Saturation(0.6)(np.array([0.6, 1.1]))
@@ -27,8 +29,8 @@ assert saturated.scores["designed dictionary"] > saturated.validation[0, 2] + 0.
 scanned = {name: dl.psnr(x, walls) for name, x in scans.items()}
 assert scanned["Tikhonov"] < scanned["designed dictionary"]
 assert abs(scanned["designed dictionary"] - scanned["TV"]) < 1
-smear = scans["Tikhonov"] - walls
-assert smear.mean(axis=2).std() > 2 * smear.mean(axis=1).std()  # it is the rows that are wrong
+smear = scans["Tikhonov"][0] - walls[0]
+assert smear.mean(axis=1).std() > 2 * smear.mean(axis=0).std()  # it is the rows that are wrong
 
 # The solutions are the library's gradient, and a true slope by log(alpha).
 solutions = {name: exercise.solution for name, exercise in all_exercises().items()}
