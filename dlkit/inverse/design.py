@@ -145,7 +145,7 @@ def adjoint_steps(
     """Stochastic descent on fresh crops and noise. Augmentation, if None, is chosen early on."""
     momentum, size = 0 * D, np.linalg.norm(D) * RATES[type(study.estimator)]
     for done in range(steps):
-        if augmentation is None and done == steps // 5:
+        if augmentation is None and done == min(100, steps // 2):  # D has specialised by then
             augmentation = studies.choose_augmentation(study, D)
         batches = [_batch(study, augmentation or "none", random) for _ in range(2)]
         work = partial(_gradients, study, D, [(one, study.observe(one, random)) for one in batches])

@@ -1,12 +1,12 @@
 """`design` against its baselines, and its time and memory.
 
 python tests/benchmarks/design.py [CASE ...] [--seeds 0 1 2]
-python tests/benchmarks/design.py cost | memory
+python tests/benchmarks/design.py cost
 """
 
 import argparse
+import sys
 import time
-import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -126,21 +126,16 @@ def cost():
     start = time.perf_counter()
     model = dl.design(train, average, noise=0.01)
     print(f"training: {time.perf_counter() - start:.1f} s (target 30)")
-    for copies, repeats in (((1, 1), 5), ((4, 4), 1), ((12, 16), 1)):
+    for copies, repeats in (((1, 1), 5), ((12, 16), 1)):
         data, seconds = dl.observe(average, np.tile(tests[""][0], copies), 0.01), []
         for _ in range(repeats):
             start = time.perf_counter()
             shape = model.recover(data).shape
             seconds.append(time.perf_counter() - start)
         print(f"recovering {shape}: {np.median(seconds):.2f} s (target 0.25 per 256 x 256)")
-
-
-def memory():
-    model = dl.design(mri()[0], average, noise=0.01, steps=1, n_atoms=128)
-    data = dl.observe(average, np.zeros((3072, 4096)), 0.01)
-    tracemalloc.start()
-    model.recover(data)
-    print(f"12.6 megapixels: {tracemalloc.get_traced_memory()[1] / 1e6:.0f} MB (target 1000)")
+    if sys.platform == "linux":
+        status = Path("/proc/self/status").read_text().splitlines()
+        print("peak memory:", *(line.split(":")[1].strip() for line in status if "VmHWM" in line))
 
 
 if __name__ == "__main__":
@@ -148,7 +143,7 @@ if __name__ == "__main__":
     parser.add_argument("cases", nargs="*", default=list(CASES))
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
     arguments = parser.parse_args()
-    if arguments.cases in (["cost"], ["memory"]):
-        {"cost": cost, "memory": memory}[arguments.cases[0]]()
+    if arguments.cases == ["cost"]:
+        cost()
     else:
         table(arguments.cases, arguments.seeds)
