@@ -8,11 +8,13 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import product
 
 import numpy as np
 
 from dlkit.core.arrays import Array
 from dlkit.core.checks import for_kernel
+from dlkit.core.progress import progress
 from dlkit.images.patches import PatchGrid, patch_grid
 from dlkit.inverse.adjoint import TOLERANCE, adjoint_multiplier
 from dlkit.inverse.baselines import tikhonov
@@ -28,6 +30,7 @@ from dlkit.sparse.coding import Coder
 Pullback = Callable[[Array], Array]
 
 COLUMNS = 128  # patches solved together: their arrays then fit in the cache
+TILE = 256  # the side of the pieces in which the coupled estimator recovers a large image
 BLUR_MODES = 42  # a blurred patch is reduced to this many numbers; the rest is mostly noise
 
 
@@ -41,6 +44,10 @@ class Estimator:
     alpha: float = 1.0
     eps: float = 1.0
     tolerance: float = 0.3  # of max|g| / alpha
+
+    @property
+    def factor(self) -> int:
+        return self.J.factor if isinstance(self.J, Average) else 1
 
     def linear(self, data: Array) -> Array:
         """Roughly, the data before the sensor."""
@@ -62,14 +69,30 @@ class Coupled(Estimator):
         return max(1, self.patch // 2)
 
     def offset(self, data: Array, shape: Shape) -> Array:
-        return tikhonov(self.J, self.linear(data), 10 * norm(self.J, shape) ** 2, shape=shape)
+        whole = tuple(side + -side % self.factor for side in shape)  # a part block has more gain
+        return tikhonov(self.J, self.linear(data), 10 * norm(self.J, whole) ** 2, shape=shape)
 
     def problem(self, data: Array, shape: Shape) -> WeightedProblem:
         layout = _layout(shape, self.patch, self.stride)
         return WeightedProblem(self.J, data, layout, self.alpha, self.eps, 0.0)
 
     def recover(self, D: Array, data: Array, shape: Shape) -> Array:
-        return self.differentiate(D, data, shape)[0]
+        """A large image under a local operator is solved in overlapping tiles, to bound memory."""
+        if not isinstance(self.J, Average | Blur) or math.prod(shape) <= (2 * TILE) ** 2:
+            return self.differentiate(D, data, shape)[0]
+        x, f = np.empty((*data.shape[:-2], *shape)), self.factor
+        step = math.lcm(self.stride, f)  # tiles then share the whole image's patches and blocks
+        reach = 5 * self.patch + (2 * _reach(self.J) if isinstance(self.J, Blur) else 0)
+        side, margin = (step * math.ceil(length / step) for length in (TILE, reach))
+        corners = list(product(*(range(0, length, side) for length in shape)))
+        for top, left in progress(corners, len(corners), "recover"):
+            up, back = max(top - margin, 0), max(left - margin, 0)
+            down, on = min(top + side + margin, shape[0]), min(left + side + margin, shape[1])
+            part = data[..., up // f : math.ceil(down / f), back // f : math.ceil(on / f)]
+            tile = self.differentiate(D, part, (down - up, on - back))[0]
+            inner = tile[..., top - up :, left - back :][..., :side, :side]
+            x[..., top : top + side, left : left + side] = inner
+        return x
 
     def differentiate(self, D: Array, data: Array, shape: Shape) -> tuple[Array, Pullback]:
         x0 = self.offset(data, shape)
@@ -87,10 +110,6 @@ class Patchwise(Estimator):
 
     With eps = 0 the codes are the exact lasso's, and there is no derivative.
     """
-
-    @property
-    def factor(self) -> int:
-        return self.J.factor if isinstance(self.J, Average) else 1
 
     @property
     def stride(self) -> int:

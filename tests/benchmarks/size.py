@@ -67,8 +67,8 @@ def design(shape):
     return partial(dl.design, [tiled(CAMERA, shape)], dl.Average(4), noise=0.01, steps=20)
 
 
-def recover(name, operator, shape):
-    model = kept(name, partial(dl.design, [CAMERA], operator(CAMERA.shape), noise=0.01))
+def recover(name, operator, shape, **options):
+    model = kept(name, partial(dl.design, [CAMERA], operator(CAMERA.shape), noise=0.01, **options))
     model = type(model)(**vars(model) | {"J": operator(shape)})
     return partial(model.recover, dl.observe(model.J, tiled(CAMERA, shape), 0.01), shape=shape)
 
@@ -80,6 +80,7 @@ OPERATORS = {
 }
 JOBS = {job.__name__: job for job in (learn, learn_multimodal, predict, register, design)}
 JOBS |= {f"recover_{name}": partial(recover, name, J) for name, J in OPERATORS.items()}
+JOBS["recover_coupled"] = partial(recover, "coupled", OPERATORS["average"], method="sqp", steps=1)
 
 
 def measure(name, megapixels):
@@ -94,7 +95,7 @@ def measure(name, megapixels):
     )
     print(
         f"{name:17}{megapixels:5} megapixels: {time.perf_counter() - start:6.1f} s, "
-        f"{time.process_time() - cpu:6.1f} s of CPU, {peak / 1e9:.2f} GB"
+        f"{time.process_time() - cpu:7.2f} s of CPU, {peak / 1e9:.2f} GB"
     )
 
 

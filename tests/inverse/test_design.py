@@ -10,6 +10,7 @@ import dlkit as dl
 from dlkit.core import threads
 from dlkit.experiments import scenes
 from dlkit.inverse import design as designing
+from dlkit.inverse.estimators import Coupled
 from dlkit.inverse.examples import checked_examples, split
 from dlkit.inverse.losses import squared_loss, within
 
@@ -239,3 +240,14 @@ def test_bad_input_is_named_before_any_training(change, message, monkeypatch):
     monkeypatch.delattr(designing, "_untrained")
     with pytest.raises(ValueError, match=message):
         dl.design(**{"images": tiles(PAGE, 9), "J": AVERAGE} | SMALL | change)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("J", [dl.Average(3), dl.Blur(1.0)])
+def test_coupled_recovery_in_tiles_agrees_with_the_whole(J, monkeypatch):
+    image = dl.datasets.photograph("camera")[100:200, 200:261]
+    estimator, D = Coupled(J, None, 6, 0.01, 1e-3, tolerance=1e-3), dl.dct_atoms(6, 16)
+    whole = estimator.recover(D, J(image), image.shape)
+    monkeypatch.setattr("dlkit.inverse.estimators.TILE", 32)
+    tiled = estimator.recover(D, J(image), image.shape)
+    assert 0 < np.abs(tiled - whole).max() < 0.1 * np.std(whole - image)
