@@ -78,12 +78,15 @@ def split(
 ) -> tuple[list[Example], list[Example]]:
     """Examples to train on, and up to a fifth of them or about `pixels` to validate on.
 
-    Of fewer than five images, a `local` operator holds out a piece of each instead. Training then
-    keeps the whole image, since crops near the piece need its data, but never counts its pixels.
+    Of a few images, one would speak badly for all, so a `local` operator holds out a piece of each.
+    Training keeps the whole image, since nearby crops need the piece's data, but never counts it.
     """
+    if not examples:
+        raise ValueError("regions is False everywhere, so no error would count")
     if any(min(example.m.shape) < least for example in examples):
         raise ValueError(f"images must have no side shorter than a patch, which is {least} pixels")
-    if len(examples) >= 5 or not local:
+    small = min(example.m.size for example in examples) < 6 * least**2
+    if len(examples) >= (5 if small else 12) or not local:
         held = examples[2 if len(examples) > 2 else 1 :: 5]
         held = held[: max(4, pixels // held[0].m.size)] if held else []
         train = [example for example in examples if example not in held]

@@ -187,7 +187,7 @@ def test_a_model_recovers_stacks_and_names_bad_data():
         model.baseline("bicubic", data)
 
 
-@pytest.mark.parametrize("count", [1, 3, 7])
+@pytest.mark.parametrize("count", [1, 7, 13])
 def test_no_held_out_pixel_is_trained_on(count):
     images = list(np.random.default_rng(0).random((count, 40, 50)))
     train, held = split(checked_examples(images, None, AVERAGE), True, 1000, 9)
