@@ -138,14 +138,14 @@ teach.Table([{"method": name, "RMSE on hidden squares": error} for name, error i
 worst = int(np.argmin([trust.mean() for trust in model.confidence]))
 
 
-@slider(threshold=np.linspace(0.1, 0.9, 9))
-def trusted(threshold=0.5):
+@slider(tint=np.linspace(0, 1, 5))
+def trusted(tint=0.5):
     trust, target = preview(model.confidence[worst]), split(targets[worst])[0]
     tinted = np.repeat(shown(target, "").image.clip(0, 1)[..., None], 3, axis=2)
-    tinted[trust < threshold] = (tinted[trust < threshold] + (0.9, 0.6, 0)) / 2
+    tinted[trust < 0.5] += tint * ((0.9, 0.6, 0) - tinted[trust < 0.5])
     return [
         Picture(trust, "Confidence", colours="cividis", bar="", width=1.5),
-        Picture(tinted, f"Target: {np.mean(trust < threshold):.0%} is distrusted (orange)", width=1.5),
+        Picture(tinted.clip(0, 1), f"Target: {np.mean(trust < 0.5):.0%} is distrusted (orange)", width=1.5),
     ]
 
 
