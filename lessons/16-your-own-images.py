@@ -110,7 +110,7 @@ def first_pair(percent=0):
 
 
 # %% [markdown]
-# It about doubles the contrast, because a few extreme pixels were using half of the grey scale. You can also see our damage: a bleached rectangle at the top, and one of noise at the bottom. In your own pair, check that the two show the same field at the same pixel size, and that no scale bar or caption is burnt in.
+# It doubles the contrast or more, because a few extreme pixels were using at least half of the grey scale. You can also see our damage: a bleached rectangle at the top, and one of noise at the bottom. In your own pair, check that the two show the same field at the same pixel size, and that no scale bar or caption is burnt in.
 #
 # ## Paper M: learn, and see what was trusted
 #

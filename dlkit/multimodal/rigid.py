@@ -29,9 +29,11 @@ class Rigid(Saveable):
     def __post_init__(self) -> None:
         object.__setattr__(self, "shape", checks.pair("shape", self.shape))
         limits.pixels("shape", self.shape)
-        checks.real_array("angle", self.angle, 0)
-        if checks.real_array("shift", self.shift, 1).shape != (2,):
-            raise ValueError(f"shift must be (rows, columns), not {self.shift!r}")
+        if not np.isfinite(checks.numeric_array("angle", self.angle, 0)):
+            raise ValueError(f"angle must be finite, not {self.angle}")
+        shift = checks.numeric_array("shift", self.shift, 1)
+        if shift.shape != (2,) or not np.isfinite(shift).all():
+            raise ValueError(f"shift must be a finite (rows, columns), not {self.shift!r}")
 
     @property
     def centre(self) -> Array:

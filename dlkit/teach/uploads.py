@@ -24,12 +24,14 @@ def uploads(folder: Path, roles: list[str]) -> widgets.VBox:
 def _upload(folder: Path) -> widgets.HBox:
     button, report = widgets.FileUpload(description=folder.name, multiple=True), widgets.HTML()
 
-    def receive(_change: Any = None) -> None:
+    def receive(change: Any = None) -> None:
+        if change and not button.value:  # the button has just been emptied, below
+            return
         try:
             for file in button.value:
                 folder.mkdir(parents=True, exist_ok=True)
-                with replacing(folder / Path(file.name).name) as copy:
-                    copy.write(file.content)
+                with replacing(folder / Path(file["name"]).name) as copy:
+                    copy.write(file["content"])
             words = ", ".join(path.name for path in files_in(folder)) or "no files yet"
         except OSError as error:  # Jupyter would send it to a log that nobody has open
             words = f"The upload failed: {error}"

@@ -14,8 +14,8 @@ def test_an_upload_lands_in_its_folder_and_not_in_the_notebook(tmp_path):
 
 
 def test_a_failed_upload_says_so(tmp_path):
-    (tmp_path / "source").write_text("a file in the folder's place")
     button, report = teach.uploads(tmp_path, ["source"]).children[0].children
+    (tmp_path / "source").write_text("a file in the folder's place")
     now = datetime.now(UTC)
     button.value = [{"name": "a", "type": "", "size": 0, "last_modified": now, "content": b""}]
     assert "failed" in report.value

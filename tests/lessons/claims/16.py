@@ -2,7 +2,7 @@ def gain_in_contrast(image):
     return np.ptp(image) / np.ptp(np.percentile(image, [1, 99]))
 
 
-assert all(1.7 < gain_in_contrast(image) < 2.5 for image in (sources[0], targets[0]))
+assert all(gain_in_contrast(image) > 2 for image in (sources[0], targets[0]))
 assert min(model.held_out, key=model.held_out.get) not in ("lookup table", "ridge")
 
 distrusted = model.confidence[0] < 0.5
