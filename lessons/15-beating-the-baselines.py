@@ -48,7 +48,7 @@ teach.show(Picture(page, "True image"), Picture(data, "Data: 4 × 4 means"), *(s
 #
 # ## An atom has two jobs
 #
-# Take two pixels, $m = (3, 1)$, and let $J$ average them, so the data is $y = 2$. Use one atom $d$, and write $a = Jd$ for what the data sees of it. With $\alpha = \tfrac12$, the code minimises $\tfrac12(au - y)^2 + \alpha|u|$, so
+# In this lesson $y$ is the data, which leaves $d$ free for an atom again. Take two pixels, $m = (3, 1)$, and let $J$ average them, so the data is $y = 2$. Use one atom $d$, and write $a = Jd$ for what the data sees of it. With $\alpha = \tfrac12$, the code minimises $\tfrac12(au - y)^2 + \alpha|u|$, so
 #
 # $$u = \frac{ay - \alpha}{a^2}, \qquad x = d\,u .$$
 #
@@ -179,9 +179,20 @@ for_pixels = dl.design([fur], J, **small)
 for_edges = dl.design([fur], J, loss=dl.edge_loss, **small)
 
 blocks = dl.observe(J, face, 0.01)
-guesses = {name: for_pixels.baseline(name, blocks) for name in ("spline", "Tikhonov", "TV", "ordinary dictionary")}
-guesses |= {"designed for squared error": for_pixels.recover(blocks), "designed for edges": for_edges.recover(blocks)}
-teach.Table([{"method": name, "PSNR, dB": dl.psnr(x, face), "edge loss": dl.edge_loss(x, face)[0]} for name, x in guesses.items()])
+guesses = {
+    name: for_pixels.baseline(name, blocks)
+    for name in ("spline", "Tikhonov", "TV", "ordinary dictionary")
+}
+guesses |= {
+    "designed for squared error": for_pixels.recover(blocks),
+    "designed for edges": for_edges.recover(blocks),
+}
+teach.Table(
+    [
+        {"method": name, "PSNR, dB": dl.psnr(x, face), "edge loss": dl.edge_loss(x, face)[0]}
+        for name, x in guesses.items()
+    ]
+)
 
 # %% [markdown]
 # It is a tie: both designed dictionaries are within 0.3 dB of Tikhonov, and training for edges has hardly moved the edge loss. Fine fur is close to random, so the means of 4 × 4 blocks hold almost no hint of it, and no loss can ask for what the data does not hold.
@@ -241,15 +252,28 @@ def saturation(level=0.6):
 
 # %%
 sensor = dl.Sensor(J, dl.Saturation(0.6))
-saturated = dl.design([scenes.rendered_text(128)], sensor, **small | {"steps": 40, "augmentation": "none"})
+saturated = dl.design(
+    [scenes.rendered_text(128)], sensor, **small | {"steps": 40, "augmentation": "none"}
+)
 
 crop = page[:24, :24]
 readings, tight = dl.observe(sensor, crop, 0.01), replace(saturated.estimator, tolerance=1e-6)
 D, nudge = saturated.atoms, 1e-4 * dl.random_atoms(*saturated.atoms.shape)
 x, pullback = tight.differentiate(D, readings, crop.shape)
-ahead, behind = (np.sum((tight.differentiate(D + step, readings, crop.shape)[0] - crop) ** 2) / 2 for step in (nudge, -nudge))
+ahead, behind = (
+    np.sum((tight.differentiate(D + step, readings, crop.shape)[0] - crop) ** 2) / 2
+    for step in (nudge, -nudge)
+)
 slopes = {"adjoint": np.vdot(pullback(x - crop), nudge), "finite difference": (ahead - behind) / 2}
-teach.Table([slopes | {"validation dB at the start": saturated.validation[0, 2], "and trained": saturated.scores["designed dictionary"]}])
+teach.Table(
+    [
+        slopes
+        | {
+            "validation dB at the start": saturated.validation[0, 2],
+            "and trained": saturated.scores["designed dictionary"],
+        }
+    ]
+)
 
 # %% [markdown]
 # The two slopes agree, and forty steps have already raised the validation PSNR.
@@ -272,7 +296,9 @@ brick = dl.datasets.photograph("brick")
 rays = scenes.projections(24, np.linspace(-45, 45, 6))  # sparse: 6 angles of 35 rays, by 576 pixels
 scanner = dl.design(tiles(brick[256:], 100), rays, noise=0.003, n_atoms=32, steps=40)
 
-walls = np.array(sorted(tiles(brick[:256], 12), key=lambda tile: -tile.mean(axis=1).std()))  # level lines first
+walls = np.array(
+    sorted(tiles(brick[:256], 12), key=lambda tile: -tile.mean(axis=1).std())
+)  # level lines first
 sums = dl.observe(scanner.J, walls, 0.003)
 scans = {name: scanner.baseline(name, sums) for name in ("Tikhonov", "TV", "ordinary dictionary")}
 scans["designed dictionary"] = scanner.recover(sums)
