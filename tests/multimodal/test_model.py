@@ -90,4 +90,5 @@ def test_large_pairs_are_learned_from_tiles_and_judged_everywhere(monkeypatch):
     (trust,) = model.confidence
     assert trust.shape == source.shape and trust.dtype == np.float64 and model.left_out
     assert trust[110:190].mean() < 0.02 and min(trust[:85].mean(), trust[215:].mean()) > 0.98
-    assert np.std(1e30 * model.predict(source) - clean) < 0.05 * clean.std()
+    trusting = learn_predictor(source, target, "ridge", count=5000).predict(source)
+    assert np.std(1e30 * model.predict(source) - clean) < 0.25 * np.std(trusting - clean)
