@@ -136,12 +136,21 @@ def e_step(
     quiet = 0.1 * np.mean([each.mean() for each in t])
     telling = np.hstack([a[b >= quiet][::17] for a, b in zip(s, t, strict=True)])
     mixture, cut = fit_mixture(telling), np.quantile(telling, BEST)
-    confidence = [
-        np.where(energy < quiet, 1.0, each <= cut if starting else mixture.confidence(each))
-        * ~noisy
-        for each, energy, noisy in zip(s, t, noise, strict=True)
-    ]
+    confidence = []
+    for each, energy, noisy in zip(s, t, noise, strict=True):
+        if starting:
+            trust = 1.0 * ((each <= cut) | (energy < quiet))
+        else:
+            trust = _filled(mixture.confidence(each), energy < quiet)
+        confidence.append(trust * ~noisy)
     return AgreementState(guesses, list(s), confidence, mixture)
+
+
+def _filled(trust: Array, silent: Flags) -> Array:
+    """Give `silent` pixels the confidence of those around them, or 1 if all are silent."""
+    heard = (~silent).astype(np.float32)
+    doubt = smooth((1 - trust) * heard, WIDTH) / (smooth(heard, WIDTH) + 0.05)
+    return np.where(silent, 1 - doubt, trust)
 
 
 def misleads(pairs: Pairs, state: AgreementState, seed: Seed = 0) -> bool:
