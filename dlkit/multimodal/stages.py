@@ -22,6 +22,7 @@ from dlkit.sparse.learn import learn
 VIEW, SPACINGS = 6, (1, 2, 4)  # a view is 6x6 samples, this many pixels apart
 N_ATOMS, PENALTY = 112, 1.2
 ROUGH = 0.15  # a guess that leaves more than this share of the target's variance
+CODE_SCALE = 0.1  # codes overfit sooner than pixels, and smaller features are shrunk more
 BINS, PAD = 64, VIEW * max(SPACINGS) // 2
 
 
@@ -144,7 +145,9 @@ def learn_stage(
     parts = np.split(F, np.cumsum([len(places) for places in training.places])[:-1])
     for pair in zip(sources, guesses, training.pairs.grids, training.places, parts, strict=True):
         _fill(features, *pair)
+    F[:, 2 * SIZE**2 :] *= CODE_SCALE
     W, b = ridge(F.T, Y if redraw else lacking, training.folds())
+    W[:, 2 * SIZE**2 :] *= CODE_SCALE
     W[:, SIZE**2 : 2 * SIZE**2] -= redraw * np.eye(SIZE**2)  # cancels the guess
     return Stage(features, W.astype(np.float32), b, limits)
 
