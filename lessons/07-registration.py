@@ -269,7 +269,7 @@ comparison(table_1)
 # %% [markdown]
 # The paper reports a prediction error (SSR) 15% lower with the robust method, and ours is lower by about as much. Its landmark error falls from 0.80 to 0.76 µm, which on its images is from 11.6 to 11.0 pixels. Ours falls from several pixels to about one, and MI on the raw pair, the simple rival, is about 7 pixels off.
 #
-# Do not read that as a better result than the paper's. We added the damage ourselves, and it is just the kind that the model expects. And our images came from one microscope, so we know the true alignment, whereas the paper's reference was itself made by hand.
+# Do not read that as a better result than the paper's. Among all 245 movements some fail outright, which raises the means. We added the damage ourselves, and it is just the kind that the model expects; without it, the full table shows no gain in registration. And our images came from one microscope, so we know the true alignment, whereas the paper's reference was itself made by hand.
 #
 # ### How sure can we be?
 #

@@ -3,7 +3,7 @@
     python tests/benchmarks/multimodal.py [noise] [bands] [prediction] [registration] [cost]
 
 Accuracy is the mean over three seeds. The T1/T2 and electron microscopy pairs are used only if
-they lie in ../shared/data/outside, beside the checkout.
+they are present in the folder OUTSIDE, since they are not bundled.
 """
 
 import sys
