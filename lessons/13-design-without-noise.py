@@ -168,7 +168,8 @@ jac = linearise(point)
 p, s = jac.split(-jac.g_u_solve(jac.Phi_T(point.x - m)))  # exercise 2, by the library
 conditions = noiseless_derivatives(point, m, p, s)
 print(
-    f"third condition, largest entry: {np.abs(conditions[2]).max():.0e} in full, {np.abs(point.u / point.t).max():.2f} as printed"
+    f"third condition, largest entry: {np.abs(conditions[2]).max():.0e} in full, "
+    f"{np.abs(point.u / point.t).max():.2f} as printed"
 )
 
 turn = np.random.default_rng(0).normal(size=D.shape)

@@ -43,7 +43,7 @@ teach.show(
 #
 # $$\text{loss reduction} = \frac{L(D_0) - L(D_t)}{L(D_0)} . \tag{D §5.2}$$
 #
-# Suppose that Ann's training takes the loss from 4 to 3, and Ben's from 40 to 4. Ann scores 25% and Ben 90%, though Ben has only reached the place where Ann began. To guard against that, every experiment here follows four rules.
+# Suppose that one run takes the loss from 4 to 3, and another from 40 to 4. The first scores 25% and the second 90%, though it has only reached the place where the first began. To guard against that, every experiment here follows four rules.
 #
 # 1. Tune the penalty $\alpha$ and the seam weight $\beta$ for the start, on the training images. (Random atoms borrow the DCT's values.)
 # 2. Score each dictionary by solving the forward problem afresh, on the same data.
@@ -184,7 +184,8 @@ for name, start in {"DCT": dl.dct_atoms(4, 3), "feature": dl.feature_atoms(4, 3)
     first, *_, ends[name] = dl.take(dl.lbfgs_steps(small, piece, start), 500)
     slopes = [np.linalg.norm(state.gradient) for state in (first, ends[name])]
     print(
-        f"{name} start: loss {first.loss:.3f} → {ends[name].loss:.3f}, length of the gradient {slopes[0]:.1f} → {slopes[1]:.0e}"
+        f"{name} start: loss {first.loss:.3f} → {ends[name].loss:.3f}, "
+        f"length of the gradient {slopes[0]:.1f} → {slopes[1]:.0e}"
     )
 
 # %% [markdown]
@@ -283,7 +284,8 @@ blurred_problem = blurred.problem(
 )
 borrowed = dl.psnr(dl.reconstruct(blurred_problem, mri_features.atoms).image, blurred.validate)
 print(
-    f"untrained {deblurring.psnr['before']:.1f} dB, trained for means {borrowed:.1f} dB, trained for the blur {deblurring.psnr['after']:.1f} dB"
+    f"untrained {deblurring.psnr['before']:.1f} dB, trained for means {borrowed:.1f} dB, "
+    f"trained for the blur {deblurring.psnr['after']:.1f} dB"
 )
 
 # %% [markdown]
