@@ -8,6 +8,7 @@ dependencies:
   - ipywidgets>=8.1
   - jupyterlab>=4.4
   - jupytext>=1.17
+  - lazy_loader>=0.4
   - matplotlib-base>=3.10
   - numba>=0.61
   - numpy>=2.2
