@@ -17,7 +17,7 @@ def main(arguments: list[str] | None = None) -> None:
         if is_lab:
             _lab(arguments[1:])
         elif options.command == "export":
-            _export(options.folder)
+            _export(options.folder, options.solutions)
         else:
             _reproduce(options.names, options.out, parser)
     except OSError as error:
@@ -36,36 +36,45 @@ def _parser() -> argparse.ArgumentParser:
         "folder", metavar="DIR", nargs="?", help=f"for your copies (default: {DEFAULT_FOLDER})"
     )
     export = commands.add_parser("export", help="write your own copies of the lessons")
-    export.add_argument("folder", metavar="DIR", help="notebooks that you changed here are kept")
+    export.add_argument("folder", metavar="DIR", type=_folder, help="your work here is kept")
+    export.add_argument("--solutions", action="store_true", help="with every exercise solved")
     reproduce = commands.add_parser("reproduce", help="make the papers' figures and tables")
     reproduce.add_argument(
         "names", metavar="NAME", nargs="*", help="such as m-figure-1 (default: all)"
     )
-    reproduce.add_argument("--out", metavar="DIR", default="figures", help="(default: figures)")
+    reproduce.add_argument(
+        "--out", metavar="DIR", type=_folder, default="figures", help="(default: figures)"
+    )
     return parser
 
 
-def _export(name: str) -> Path:
+def _folder(name: str) -> Path:
+    return Path(name).expanduser().resolve()
+
+
+def _export(folder: Path, worked: bool) -> None:
     from dlkit.teach.folder import export
 
-    folder = Path(name).expanduser().resolve()
-    print(*export(folder), f"Your notebooks are in {folder}", sep="\n", flush=True)
-    return folder
+    for line in export(folder, worked):
+        print(line)
+    print(f"{'The worked' if worked else 'Your'} notebooks are in {folder}", flush=True)
 
 
 def _lab(words: list[str]) -> None:
+    from dlkit.teach.folder import holds_worked
     from dlkit.teach.lab import launch, split_folder
 
     name, options = split_folder(words)
-    launch(_export(name or DEFAULT_FOLDER), options)
+    folder = _folder(name or DEFAULT_FOLDER)
+    _export(folder, worked=bool(holds_worked(folder)))
+    launch(folder, options)
 
 
-def _reproduce(names: list[str], out: str, parser: argparse.ArgumentParser) -> None:
+def _reproduce(names: list[str], folder: Path, parser: argparse.ArgumentParser) -> None:
     from dlkit.teach.reproduce import RESULTS, reproduce
 
     if unknown := [name for name in names if name not in RESULTS]:
         parser.error(f"there is no {', '.join(unknown)}; choose from {', '.join(RESULTS)}")
-    folder = Path(out).expanduser()
     folder.mkdir(parents=True, exist_ok=True)
     for name in names or RESULTS:
         print(f"wrote {reproduce(name, folder)}", flush=True)

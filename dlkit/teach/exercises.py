@@ -19,6 +19,7 @@ from dlkit.core.bundle import LESSONS
 from dlkit.teach.text import code_of, fenced
 
 YOUR_TURN = "    ...  # your code goes here"
+CORRECT = "✓ **Correct.**"
 
 
 @dataclass(frozen=True)
@@ -63,9 +64,8 @@ class Exercise:
         for advice, mistake in self.mistakes.items():
             if all(map(_same, got, map(self.compare, self.results(mistake)))):
                 return f"**Not yet.** {advice}"
-        return (
-            f"**Not yet.** {_difference(self.cases()[wrong[0]], got[wrong[0]], wanted[wrong[0]])}"
-        )
+        first = wrong[0]
+        return f"**Not yet.** {_difference(self.cases()[first], got[first], wanted[first])}"
 
 
 @dataclass(frozen=True)
@@ -82,14 +82,18 @@ class Verdict:
     def __repr__(self) -> str:
         return (self.fault or "Correct.").replace("**", "")
 
-    def _repr_markdown_(self) -> str:
+    def folds(self) -> str:
+        """The hints, while they are needed, and the solution, as Markdown that unfolds."""
         hints = [] if self.passed else self.exercise.hints
-        folds = {f"Hint {number}": hint for number, hint in enumerate(hints, start=1)}
-        folds["Solution"] = fenced(self.exercise.worked, "python")
-        parts = [
-            f"<details><summary>{name}</summary>\n\n{folds[name]}\n\n</details>" for name in folds
-        ]
-        return "\n\n".join([self.fault or "✓ **Correct.**", *parts])
+        parts = [folded(f"Hint {number}", hint) for number, hint in enumerate(hints, start=1)]
+        return "\n\n".join([*parts, folded("Solution", fenced(self.exercise.worked, "python"))])
+
+    def _repr_markdown_(self) -> str:
+        return f"{self.fault or CORRECT}\n\n{self.folds()}"
+
+
+def folded(summary: str, markdown: str) -> str:
+    return f"<details><summary>{summary}</summary>\n\n{markdown}\n\n</details>"
 
 
 def exercise(
@@ -114,7 +118,14 @@ def check(attempt: Callable) -> Verdict:
     name = getattr(attempt, "__name__", None)
     if name not in all_exercises():
         raise ValueError(f"attempt must be a function with its exercise's name, not {attempt!r}")
-    return Verdict(all_exercises()[name], all_exercises()[name].fault(attempt))
+    task = all_exercises()[name]
+    return Verdict(task, task.fault(attempt))
+
+
+def solved(cell: str) -> str:
+    """An exercise's cell, with the solution in place of the stub."""
+    task = all_exercises()[ast.parse(cell).body[0].name]  # type: ignore[attr-defined]
+    return cell.replace(task.stub, task.worked)
 
 
 def _same(got: Any, wanted: Any) -> bool:
