@@ -1,7 +1,7 @@
 # %% [markdown]
 # # 01 · How can a few numbers describe a picture?
 #
-# **Sparse coding** · 45 minutes · needs matrix products, derivatives and numpy · next: [02 Exact and fast](02-exact-and-fast.py)
+# **Sparse coding** · 45 minutes · needs matrix products, derivatives and numpy · previous: [00 Start here](00-start-here.py) · next: [02 Exact and fast](02-exact-and-fast.py)
 #
 # By the end you can
 #
@@ -9,10 +9,7 @@
 # 2. explain why a penalty on absolute values makes most of the weights exactly zero;
 # 3. find those weights with an algorithm that is two lines long.
 #
-# Choose **Run ▸ Run All Cells** to wake the sliders, then read from the top. The very first run pauses
-# for some seconds while the solvers are compiled for your machine. Each exercise is a function for you
-# to finish: edit it and press **Shift+Enter** to have it checked. Nothing else depends on your answers.
-# Cells that only draw are folded to one line; click one to see inside.
+# Choose **Run ▸ Run All Cells** to wake the sliders. [Lesson 00](00-start-here.py) says how the notebooks and their exercises work.
 
 # %%
 import numpy as np
