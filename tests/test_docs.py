@@ -112,6 +112,16 @@ def test_the_map_has_every_result_and_quotes_its_page():
             assert set(figures) <= set(measured), name
 
 
+def test_the_readme_lists_every_lesson_and_page():
+    paths = [path.relative_to(ROOT).as_posix() for path in (*LESSONS.values(), *PAGES[1:])]
+    assert [path for path in paths if f"({path}) |" not in read(ROOT / "README.md")] == []
+
+
+def test_the_teaching_page_has_every_lesson_and_its_time():
+    minutes = {lessons_in(name)[0]: time for name, time, *_ in rows("teaching.md", "Lesson")}
+    assert minutes == {p: re.search(r"(\d+) minutes", read(p))[1] for p in LESSONS.values()}
+
+
 def test_the_errata_cite_real_tests():
     sources = "".join(map(read, (ROOT / "tests").rglob("test_*.py")))
     cited = re.findall(r"`(test_\w+)`", read(DOCS / "errata.md"))
