@@ -17,7 +17,7 @@ def main(arguments: list[str] | None = None) -> None:
         if is_lab:
             _lab(arguments[1:])
         elif options.command == "export":
-            _export(options.folder, options.solutions)
+            (_site if options.html else _notebooks)(options.folder, options.solutions)
         else:
             _reproduce(options.names, options.out, parser)
     except OSError as error:
@@ -29,15 +29,21 @@ def main(arguments: list[str] | None = None) -> None:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("dlkit", description="A course on dictionary learning.")
     commands = parser.add_subparsers(dest="command", required=True)
+
     lab = commands.add_parser(
         "lab", help="open the course in JupyterLab", epilog="Other options go to JupyterLab."
     )
     lab.add_argument(
         "folder", metavar="DIR", nargs="?", help=f"for your copies (default: {DEFAULT_FOLDER})"
     )
-    export = commands.add_parser("export", help="write your own copies of the lessons")
+
+    export = commands.add_parser("export", help="write the lessons as notebooks or as a website")
     export.add_argument("folder", metavar="DIR", type=_folder, help="your work here is kept")
-    export.add_argument("--solutions", action="store_true", help="with every exercise solved")
+    export.add_argument("--solutions", action="store_true", help="solve every exercise")
+    export.add_argument(
+        "--html", action="store_true", help='build a website (needs the extra "site")'
+    )
+
     reproduce = commands.add_parser("reproduce", help="make the papers' figures and tables")
     reproduce.add_argument(
         "names", metavar="NAME", nargs="*", help="such as m-figure-1 (default: all)"
@@ -52,12 +58,23 @@ def _folder(name: str) -> Path:
     return Path(name).expanduser().resolve()
 
 
-def _export(folder: Path, worked: bool) -> None:
+def _notebooks(folder: Path, worked: bool) -> None:
     from dlkit.teach.folder import export
 
     for line in export(folder, worked):
         print(line)
     print(f"{'The worked' if worked else 'Your'} notebooks are in {folder}", flush=True)
+
+
+def _site(folder: Path, worked: bool) -> None:
+    from dlkit.teach.folder import lesson_files
+    from dlkit.teach.site.build import BuildError, build
+
+    try:
+        build(folder, lesson_files(), worked)
+    except BuildError as error:
+        sys.exit(f"dlkit: {error}")
+    print(f"The {'worked ' * worked}site starts at {(folder / 'index.html').as_uri()}")
 
 
 def _lab(words: list[str]) -> None:
@@ -66,7 +83,7 @@ def _lab(words: list[str]) -> None:
 
     name, options = split_folder(words)
     folder = _folder(name or DEFAULT_FOLDER)
-    _export(folder, worked=bool(holds_worked(folder)))
+    _notebooks(folder, worked=bool(holds_worked(folder)))
     launch(folder, options)
 
 

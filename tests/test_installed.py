@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import stat
 import subprocess
 import sys
 import time
@@ -78,6 +79,16 @@ print(ascii(dl.core.bundle.DATA.as_posix()))"""
     assert found.strip() == ascii((site / "dlkit/bundle/data").resolve().as_posix())
 
 
+def test_a_site_builds_and_is_writable(user, tmp_path):
+    lesson = "# %% [markdown]\n# # 01 · Why?\n#\n# **Topic** $x$\n"
+    (tmp_path / "01-a.py").write_text(lesson, encoding="utf-8")
+    code = """from pathlib import Path; from dlkit.teach.site.build import build
+build(Path("web"), [Path("01-a.py").resolve()])"""
+    subprocess.run([*AS_USER, sys.executable, "-c", code], check=True, **user[1])
+    for name in ("01-a.html", "credits.html", "_static/figures.js", "_static/course.css"):
+        assert (tmp_path / "web" / name).stat().st_mode & stat.S_IWUSR
+
+
 def test_lab_serves_the_lessons(user, tmp_path):
     (command, options), log = user, tmp_path / "log"
     with log.open("w") as output:
@@ -100,19 +111,8 @@ def test_lab_serves_the_lessons(user, tmp_path):
 @pytest.mark.skipif(not (shutil.which("git") and (ROOT / ".git").exists()), reason="needs git")
 def test_a_git_url_installs_every_committed_file(tmp_path):
     pip("install", f"git+{ROOT.as_uri()}", "--no-compile", "--target", tmp_path)
-    listing = [
-        "git",
-        "-C",
-        ROOT,
-        "ls-tree",
-        "-r",
-        "--name-only",
-        "HEAD",
-        "dlkit",
-        "lessons",
-        "data",
-    ]
-    names = subprocess.check_output(listing, text=True).splitlines()
+    listing = ["git", "ls-tree", "-r", "--name-only", "HEAD", "dlkit", "lessons", "data"]
+    names = subprocess.check_output(listing, cwd=ROOT, text=True).splitlines()
     assert contents(tmp_path) == {
         n if n.startswith("dlkit/") else f"dlkit/bundle/{n}" for n in names
     }

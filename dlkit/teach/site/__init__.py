@@ -1,0 +1,1 @@
+"""The web edition: each lesson is run and written as Markdown, which Sphinx makes into a site."""
