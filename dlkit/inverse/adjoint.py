@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 
 import numpy as np
-from scipy.optimize import LbfgsInvHessProduct
+import scipy
 
 from dlkit.core import checks
 from dlkit.core.arrays import Array, Seed
@@ -21,6 +21,7 @@ from dlkit.inverse.derivatives import (
 from dlkit.inverse.forward import backtrack, reconstruct
 from dlkit.inverse.problem import Point, Problem
 from dlkit.inverse.risk import loss
+from dlkit.inverse.systems import WIDEST_REUSED_BAND, route
 from dlkit.sparse.atoms import unit_columns
 
 TOLERANCE = 1e-4  # of the forward and adjoint solves inside training
@@ -68,6 +69,7 @@ def adjoint_multiplier(jac: Jacobians, error: Array) -> Array:
 
 def solved(problem: Problem, D: Array, start: Point | None = None) -> Point:
     """The point where g = 0 for the dictionary D, to the accuracy that training needs."""
+    problem = replace(problem, solver=route(problem, WIDEST_REUSED_BAND))
     return reconstruct(problem, D, start=start, tolerance=TOLERANCE).point
 
 
@@ -104,7 +106,8 @@ def lbfgs_steps(problem: Problem, m: Array, D: Array, *, memory: int = 10) -> It
         direction = -scale * state.gradient
         if pairs:
             moves, changes = map(np.array, zip(*pairs, strict=True))
-            direction = LbfgsInvHessProduct(moves, scale * changes).matvec(direction.ravel())
+            inverse_hessian = scipy.optimize.LbfgsInvHessProduct(moves, scale * changes)
+            direction = inverse_hessian.matvec(direction.ravel())
         step, point = resolving_search(state, tangent(state.D, direction.reshape(D.shape)))
         if step == 0:
             return

@@ -5,11 +5,13 @@ noiseless problem it is 0 on data rows, which makes them constraints. By Woodbur
 N = R + A W^-1 A' needs factorising, and two rows meet in N only if they touch the same patch.
 """
 
+import ctypes
 from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
-from scipy import linalg, sparse
+from numba.extending import get_cython_function_address
+from scipy import sparse
 
 from dlkit.core import limits
 from dlkit.core.arrays import Array, Indices
@@ -42,12 +44,10 @@ class BandSystem:
 
     def __init__(self, point: Point, w: Array) -> None:
         self.point, self.w, self.plan = point, w, band_plan(point.problem)
-        try:
-            self.factor = linalg.cholesky_banded(
-                band_matrix(point, w), lower=True, overwrite_ab=True, check_finite=False
-            )
-        except linalg.LinAlgError:
-            raise _singular(point.problem) from None
+        self.factor = band_matrix(point, w)
+        diagonals, rows = self.factor.shape
+        if _lapack("dpbtrf", rows, diagonals - 1, self.factor, diagonals):  # Cholesky, in place
+            raise _singular(point.problem)
 
     def solve(self, r: Array, tolerance: float = 0.0) -> Array:
         """H^-1 r, exactly whatever the `tolerance`."""
@@ -58,12 +58,11 @@ class BandSystem:
 
         Returns du and the data rows of y. Without noise they solve [H A'; A 0] [du; y] = [r; c].
         """
-        point, plan = self.point, self.plan
-        rhs = each(plan.B, point.Phi(r / self.w))
-        rhs[..., plan.data_rows] -= c.reshape(*point.problem.examples, -1)
-        y = linalg.cho_solve_banded((self.factor, True), rhs.ravel(), check_finite=False)
-        y = y.reshape(rhs.shape)
-        force = (plan.B_transposed @ y.T).T.reshape(point.x.shape)
+        point, plan, layout = self.point, self.plan, self.point.problem.layout
+        y, (diagonals, rows) = each(plan.B, point.Phi(r / self.w)), self.factor.shape
+        y[..., plan.data_rows] -= c.reshape(*point.problem.examples, -1)
+        _lapack("dpbtrs", rows, diagonals - 1, 1, self.factor, diagonals, y, rows)
+        force = each(plan.B_transposed, y[..., None]).reshape(*y.shape[:-1], *layout.shape)
         return (r - point.Phi_T(force)) / self.w, y[..., plan.data_rows].reshape(c.shape)
 
 
@@ -99,6 +98,21 @@ def _singular(problem: Problem) -> ValueError:
             "through J. Add atoms that J can see, or pose a noisy problem"
         )
     return ValueError("alpha or eps is too small for data of this size: the system is singular")
+
+
+def _lapack(name: str, *arguments: int | Array) -> int:
+    """Call LAPACK on a lower band, and return its error code.
+
+    scipy's own wrappers for bands hold the GIL, which would stop every other thread.
+    """
+    error = ctypes.c_int()
+    pointers = [
+        value.ctypes if isinstance(value, np.ndarray) else ctypes.byref(ctypes.c_int(value))
+        for value in arguments
+    ]
+    address = get_cython_function_address("scipy.linalg.cython_lapack", name)
+    ctypes.CFUNCTYPE(None)(address)(b"L", *pointers, ctypes.byref(error))
+    return error.value
 
 
 @lru_cache(maxsize=8)

@@ -1,10 +1,11 @@
 """What a dictionary has to beat: a spline, Tikhonov regularisation and total variation."""
 
+import math
 from collections.abc import Callable, Iterator
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy import interpolate, ndimage, optimize, spatial
 
 from dlkit.core import checks
 from dlkit.core.arrays import Array, Flags
@@ -22,10 +23,7 @@ def tikhonov(J: Operator, data: ArrayLike, weight: float, *, shape: Shape | None
     weight = checks.number("weight", weight)
 
     def times(x: Array) -> Array:
-        result = np.zeros(x.shape)
-        _add_roughness(checks.for_kernel(x).reshape(-1, *shape), weight, result.reshape(-1, *shape))
-        result += J.adjoint(J.forward(x), shape)
-        return result
+        return add_roughness(J.adjoint(J.forward(x), shape), weight, x)
 
     # What J cannot see enters the residual only through the weight, so the tolerance follows it.
     tolerance = float(np.clip(1e-4 * weight / J.unit**2, 1e-13, 1e-7))
@@ -47,7 +45,7 @@ def best_setting(
     score: Callable[[float], float], unit: float, decades: tuple[float, float], accuracy: float
 ) -> float:
     """The setting of least `score` from unit * 10^decades[0] to unit * 10^decades[1]."""
-    found = optimize.minimize_scalar(
+    found = scipy.optimize.minimize_scalar(
         lambda exponent: score(unit * 10**exponent), bounds=decades, options={"xatol": accuracy}
     )
     return float(unit * 10**found.x)
@@ -61,7 +59,7 @@ def spline(J: Operator, data: ArrayLike, *, shape: Shape | None = None) -> Array
     if isinstance(J, Mask):
         return _scattered_spline(J.observed, J.adjoint(data, shape))
     factor = J.factor if isinstance(J, Average) else 1
-    return ndimage.zoom(data, factor, mode="reflect", grid_mode=True)[: shape[0], : shape[1]]
+    return scipy.ndimage.zoom(data, factor, mode="reflect", grid_mode=True)[: shape[0], : shape[1]]
 
 
 def total_variation(
@@ -79,19 +77,11 @@ def total_variation(
     return run.state[0]
 
 
-def slopes(x: Array) -> Array:
-    """grad x: the differences down and across, zero at the far edges. (2, *x.shape)."""
-    result = np.zeros((2, *x.shape))
-    result[0, ..., :-1, :], result[1, ..., :-1] = np.diff(x, axis=-2), np.diff(x, axis=-1)
-    return result
-
-
-def slopes_transposed(p: Array) -> Array:
-    """grad' p, for a p that is zero where `slopes` is."""
-    result = -p[0] - p[1]
-    result[..., 1:, :] += p[0, ..., :-1, :]
-    result[..., 1:] += p[1, ..., :-1]
-    return result
+def add_roughness(force: Array, weight: float, x: Array) -> Array:
+    """force + weight grad' grad x, the gradient of weight/2 |grad x|^2. `force` is used up."""
+    force = checks.for_kernel(force)
+    _add_roughness(_stack(x), weight, _stack(force))
+    return force
 
 
 def _primal_dual_steps(
@@ -100,25 +90,32 @@ def _primal_dual_steps(
     """Chambolle and Pock's iteration: each image, and how far it and its multipliers moved."""
     tau = min(0.05 * contrast / weight, 30 / gain**2)
     data_rate, slope_rate = 0.45 / (tau * gain**2), 0.5 / (8 * tau)
-    ahead, q, p = x, J.forward(x) - data, np.zeros((2, *x.shape))
+    ahead, q, p = x, J.forward(x) - data, np.zeros((2, *_stack(x).shape))
     while True:
         q = (q + data_rate * (J.forward(ahead) - data)) / (1 + data_rate)
-        last, p = p, p + slope_rate * slopes(ahead)
-        p *= weight / np.maximum(np.sqrt(p[0] ** 2 + p[1] ** 2), weight)
-        move = tau * (J.adjoint(q, x.shape[-2:]) + slopes_transposed(p))
-        x, ahead, turn = x - move, x - 2 * move, tau * (p - last)
-        yield x, float(np.sqrt((np.vdot(move, move) + np.vdot(turn, turn)) / x.size))
+        force = checks.for_kernel(J.adjoint(q, x.shape[-2:]))
+        turn = _move_slope_multipliers(p, slope_rate, _stack(ahead), weight, _stack(force))
+        move = tau * force
+        x = x - move
+        ahead = x - move
+        yield x, float(tau * np.sqrt((np.vdot(force, force) + turn) / x.size))
+
+
+def _stack(images: Array) -> Array:
+    return checks.for_kernel(images).reshape(-1, *images.shape[-2:])
 
 
 def _scattered_spline(observed: Flags, image: Array) -> Array:
     """Cubics on triangles between observed pixels, and the nearest one beyond them."""
-    nearest = ndimage.distance_transform_edt(~observed, return_distances=False, return_indices=True)
+    nearest = scipy.ndimage.distance_transform_edt(
+        ~observed, return_distances=False, return_indices=True
+    )
     filled, size = image[tuple(nearest)], np.abs(image).max() or 1
     try:
-        cubic = interpolate.CloughTocher2DInterpolator(
+        cubic = scipy.interpolate.CloughTocher2DInterpolator(
             np.argwhere(observed), image[observed] / size
         )
-    except spatial.QhullError:  # the observed pixels lie on one line
+    except scipy.spatial.QhullError:  # the observed pixels lie on one line
         return filled
     between = size * cubic(np.argwhere(~observed))
     filled[~observed] = np.where(np.isnan(between), filled[~observed], between)
@@ -126,8 +123,8 @@ def _scattered_spline(observed: Flags, image: Array) -> Array:
 
 
 @kernel
-def _add_roughness(images: Array, weight: float, out: Array) -> None:
-    """Add weight grad' grad x to `out`. As a matrix, that would be eight times the image's size."""
+def _add_roughness(images: Array, weight: float, force: Array) -> None:
+    """As a matrix, grad' grad would be eight times the image's size."""
     rows, columns = images.shape[1:]
     for n in range(len(images)):
         x = images[n]
@@ -135,4 +132,29 @@ def _add_roughness(images: Array, weight: float, out: Array) -> None:
             above, here, below = x[max(i - 1, 0)], x[i], x[min(i + 1, rows - 1)]
             for j in range(columns):
                 left, right = here[max(j - 1, 0)], here[min(j + 1, columns - 1)]
-                out[n, i, j] += weight * (4 * here[j] - above[j] - below[j] - left - right)
+                force[n, i, j] += weight * (4 * here[j] - above[j] - below[j] - left - right)
+
+
+@kernel
+def _move_slope_multipliers(p: Array, rate: float, x: Array, weight: float, force: Array) -> float:
+    """Add rate grad x to p, shorten it to `weight` at each pixel, and add grad' p to `force`.
+
+    Returns the squared distance that p moved.
+    """
+    rows, columns = x.shape[1:]
+    moved = 0.0
+    for n in range(len(x)):
+        for i in range(rows):
+            below = min(i + 1, rows - 1)
+            for j in range(columns):
+                right = min(j + 1, columns - 1)
+                down = p[0, n, i, j] + rate * (x[n, below, j] - x[n, i, j])
+                across = p[1, n, i, j] + rate * (x[n, i, right] - x[n, i, j])
+                shrink = weight / max(math.sqrt(down * down + across * across), weight)
+                down, across = shrink * down, shrink * across
+                moved += (down - p[0, n, i, j]) ** 2 + (across - p[1, n, i, j]) ** 2
+                p[0, n, i, j], p[1, n, i, j] = down, across
+                force[n, i, j] -= down + across
+                force[n, below, j] += down
+                force[n, i, right] += across
+    return moved

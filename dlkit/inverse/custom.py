@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse import linalg
 
 from dlkit.core import checks
 from dlkit.core.arrays import Array
@@ -78,11 +77,11 @@ class Matrix(Operator):
             )
 
 
-def _linear_operator(J: Any) -> linalg.LinearOperator:
+def _linear_operator(J: Any) -> "sparse.linalg.LinearOperator":
     if isinstance(J, np.ndarray | list):
         J = checks.float_array("J", J, 2).copy()
     try:
-        return linalg.aslinearoperator(J)
+        return sparse.linalg.aslinearoperator(J)
     except TypeError as error:
         raise ValueError(
             "J must be Average, Blur, Mask, a Sensor, an array, a sparse matrix or a "

@@ -22,9 +22,9 @@ from dlkit.inverse.derivatives import lagrangian_D, linearise, sum_outer
 from dlkit.inverse.forward import reconstruct
 from dlkit.inverse.layout import patch_layout
 from dlkit.inverse.operators import Average, Blur, Mask, Operator, Shape, norm
-from dlkit.inverse.problem import Point
+from dlkit.inverse.problem import Point, Problem
 from dlkit.inverse.sensor import Sensor, sensor_point
-from dlkit.inverse.weighted import WeightedProblem, column_problem
+from dlkit.inverse.weighted import column_problem
 from dlkit.sparse.coding import Coder
 
 Pullback = Callable[[Array], Array]
@@ -53,7 +53,7 @@ class Estimator:
         """Roughly, the data before the sensor."""
         return self.sensor.undo(data) if self.sensor else data
 
-    def solve(self, problem: WeightedProblem, D: Array, offset: Array) -> Point:
+    def solve(self, problem: Problem, D: Array, offset: Array) -> Point:
         """The codes that explain what the data has beyond the `offset`'s own data."""
         if self.sensor:
             return sensor_point(problem, D, self.sensor, offset, self.tolerance)
@@ -72,9 +72,12 @@ class Coupled(Estimator):
         whole = tuple(side + -side % self.factor for side in shape)  # a part block has more gain
         return tikhonov(self.J, self.linear(data), 10 * norm(self.J, whole) ** 2, shape=shape)
 
-    def problem(self, data: Array, shape: Shape) -> WeightedProblem:
+    def problem(self, data: Array, shape: Shape) -> Problem:
         layout = _layout(shape, self.patch, self.stride)
-        return WeightedProblem(self.J, data, layout, self.alpha, self.eps, 0.0)
+        # The band may be full for an unknown J, so it must be small. It takes no sensor's weights.
+        work = math.prod(self.J.data_shape(shape)) ** 2 * layout.grid.count
+        solver = "band" if work <= 2**24 and not self.sensor else "cg"
+        return Problem(self.J, data, layout, self.alpha, self.eps, 0.0, solver=solver)
 
     def recover(self, D: Array, data: Array, shape: Shape) -> Array:
         """A large image under a local operator is solved in overlapping tiles, to bound memory."""

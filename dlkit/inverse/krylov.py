@@ -5,7 +5,6 @@ from collections.abc import Callable
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse import linalg
 
 from dlkit.core.arrays import Array
 from dlkit.core.iterate import ConvergenceWarning
@@ -18,13 +17,13 @@ def conjugate_gradients(
 ) -> Array:
     """At most `limit` steps toward solving times(x) = rhs, for a positive definite map."""
 
-    def flat(function: Map) -> linalg.LinearOperator:
-        return linalg.LinearOperator(
+    def flat(function: Map) -> "sparse.linalg.LinearOperator":
+        return sparse.linalg.LinearOperator(
             (rhs.size, rhs.size), lambda v: function(v.reshape(rhs.shape)).ravel(), dtype=float
         )
 
     M = flat(precondition) if precondition else None
-    x, _ = linalg.cg(flat(times), rhs.ravel(), rtol=tolerance, maxiter=limit, M=M)
+    x, _ = sparse.linalg.cg(flat(times), rhs.ravel(), rtol=tolerance, maxiter=limit, M=M)
     return x.reshape(rhs.shape)
 
 
@@ -51,7 +50,7 @@ def minres(
         if size <= tolerance * np.linalg.norm(rhs):
             break
         options = {"maxiter": limit - len(steps), "callback": lambda _: steps.append(None)}
-        x += size * linalg.minres(matrix, residual / size, rtol=1e-14, **options)[0]
+        x += size * sparse.linalg.minres(matrix, residual / size, rtol=1e-14, **options)[0]
     _check_residual("MINRES", matrix @ x, rhs, tolerance)
     return x
 

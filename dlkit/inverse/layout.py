@@ -2,14 +2,16 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from dlkit.core import checks, limits
 from dlkit.core.arrays import Array, Indices
 from dlkit.images.patches import PatchGrid, Size, patch_grid
-from dlkit.inverse.operators import Shape
+from dlkit.inverse.operators import Shape, picker
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,47 +24,65 @@ class Layout:
     def shape(self) -> tuple[int, int]:
         return self.grid.shape
 
+    @property
+    def size(self) -> int:
+        return self.shape[0] * self.shape[1]
+
+    @property
+    def overlapping(self) -> bool:
+        """Whether the mean pixel lies in two patches or more."""
+        return self.grid.count * self.grid.pixels >= 2 * self.size
+
+    @cached_property
+    def places(self) -> Indices:
+        """The number of the image's pixel under each pixel of each patch: (pixels, patches)."""
+        numbers = np.arange(self.size, dtype=np.float64).reshape(self.shape)
+        return self.grid.cut(numbers).astype(np.int64)
+
     @cached_property
     def P(self) -> sparse.csr_array:
         """Cuts out every patch and stacks them, one after another: (patches * pixels, image)."""
-        numbers = np.arange(self.shape[0] * self.shape[1], dtype=np.float64)
-        chosen = flatten(self.grid.cut(numbers.reshape(self.shape))).astype(np.int64)
-        return sparse.eye_array(len(numbers), format="csr")[chosen]
+        return picker(flatten(self.places), self.size)
 
     @cached_property
     def S(self) -> sparse.csr_array:
         """S = (P'P)^-1 P' averages stacked patches into an image; P'P counts each pixel's cover."""
-        return (sparse.diags_array(1 / np.outer(*self.grid.cover()).ravel()) @ self.P.T).tocsr()
+        return self._sharing(flatten(self.places)).T.tocsr()
 
     @cached_property
     def G(self) -> sparse.csr_array:
         """Differences between neighbouring pixels across the patches' edges: (seams, image)."""
-        (tops, lefts), (height, width) = (self.grid.tops, self.grid.lefts), self.grid.size
-        rows, columns = (
-            np.union1d(tops[1:], tops[:-1] + height),
-            np.union1d(lefts[1:], lefts[:-1] + width),
-        )
-        return differences(self.shape, rows, columns)
+        grid, numbers = self.grid, np.arange(self.size).reshape(self.shape)
+        rows = np.union1d(grid.tops[1:], grid.tops[:-1] + grid.size[0])
+        columns = np.union1d(grid.lefts[1:], grid.lefts[:-1] + grid.size[1])
+        after = np.append(numbers[rows], numbers[:, columns])
+        before = np.append(numbers[rows - 1], numbers[:, columns - 1])
+        return picker(after, self.size) - picker(before, self.size)
+
+    @cached_property
+    def GG(self) -> sparse.csr_array:
+        return (self.G.T @ self.G).tocsr()
 
     def average(self, patches: Array) -> Array:
         """S: from patches (pixels, patches) to an image."""
-        return each(self.S, patches.mT).reshape(*patches.shape[:-2], *self.shape)
+        return each(self._by_pixel[0], patches).reshape(*patches.shape[:-2], *self.shape)
 
     def spread(self, image: Array) -> Array:
         """S': from an image to patches (pixels, patches), each pixel shared among its patches."""
-        return each(self._S_transposed, image).reshape(*image.shape[:-2], -1, self.grid.pixels).mT
+        return each(self._by_pixel[1], image).reshape(*image.shape[:-2], *self.places.shape)
 
     def seam_force(self, image: Array) -> Array:
         """G'G x, the gradient of 1/2 |G x|^2, as an image."""
-        return each(self._GG, image).reshape(image.shape)
+        return each(self.GG, image).reshape(image.shape)
 
     @cached_property
-    def _S_transposed(self) -> sparse.csr_array:
-        return self.S.T.tocsr()
+    def _by_pixel(self) -> tuple[sparse.csc_array, sparse.csr_array]:
+        """S and S' for patches in the order of a (pixels, patches) array, which saves a copy."""
+        sharing = self._sharing(self.places.ravel())
+        return sharing.T, sharing
 
-    @cached_property
-    def _GG(self) -> sparse.csr_array:
-        return (self.G.T @ self.G).tocsr()
+    def _sharing(self, places: Indices) -> sparse.csr_array:
+        return picker(places, self.size, 1 / np.bincount(places)[places])
 
 
 def patch_layout(shape: Shape, patch: Size, stride: Size | None = None) -> Layout:
@@ -89,20 +109,12 @@ def analyse(layout: Layout, D: Array, image: Array) -> Array:
     return D.T @ layout.spread(image)
 
 
-def differences(shape: Shape, rows: Indices, columns: Indices) -> sparse.csr_array:
-    """Each pixel of `rows` minus the one above it, then each of `columns` minus its left one."""
-    down, across = (sparse.eye_array(side, format="csr") for side in shape)
-    vertical = sparse.kron(down[rows] - down[rows - 1], across, format="csr")
-    horizontal = sparse.kron(down, across[columns] - across[columns - 1], format="csr")
-    return sparse.vstack([vertical, horizontal], format="csr")
-
-
-def each(matrix: sparse.csr_array, images: Array) -> Array:
+def each(matrix: sparse.sparray, images: Array) -> Array:
     """`matrix` times one flattened image, or times each of a stack."""
-    return (matrix @ images.reshape(*images.shape[:-2], -1).T).T
+    return np.ascontiguousarray((matrix @ images.reshape(*images.shape[:-2], -1).T).T)
 
 
-def flatten(u: Array) -> Array:
+def flatten(u: NDArray[Any]) -> NDArray[Any]:
     """Codes or patches as the paper's long vector: one patch after another."""
     return u.mT.ravel()
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from dlkit.core.arrays import Array
 from dlkit.inverse import risk
-from dlkit.inverse.baselines import slopes, slopes_transposed
+from dlkit.inverse.baselines import add_roughness
 
 Loss = Callable[[Array, Array], tuple[float, Array]]
 
@@ -21,8 +21,9 @@ def squared_loss(x: Array, m: Array) -> tuple[float, Array]:
 
 def edge_loss(x: Array, m: Array) -> tuple[float, Array]:
     """1/2 |grad (x - m)|^2: the error in the differences between neighbouring pixels."""
-    error = slopes(np.subtract(x, m, dtype=np.float64))
-    return float(np.sum(error**2) / 2), slopes_transposed(error)
+    error = np.subtract(x, m, dtype=np.float64)
+    gradient = add_roughness(np.zeros(error.shape), 1.0, error)
+    return float(np.vdot(error, gradient) / 2), gradient
 
 
 def within(region: Array, loss: Loss, x: Array, m: Array) -> tuple[float, Array]:

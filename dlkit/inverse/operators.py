@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import ClassVar
 
 import numpy as np
@@ -11,9 +11,12 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from dlkit.core import checks, limits
-from dlkit.core.arrays import Array, Seed
+from dlkit.core.arrays import Array, Indices, Seed
+from dlkit.core.threads import serial_blas
 
 Shape = tuple[int, ...]
+
+BLOCK_ROWS = 32  # of the dense blocks in which a separable operator is applied
 
 
 class Operator(ABC):
@@ -28,7 +31,8 @@ class Operator(ABC):
         limits.pixels("image", image.shape[-2:])
         image = checks.float_array("image", image, 2, 3)
         self.data_shape(image.shape[-2:])
-        return self.forward(image)
+        with serial_blas():
+            return self.forward(image)
 
     @abstractmethod
     def forward(self, image: Array) -> Array:
@@ -59,16 +63,24 @@ class Separable(Operator):
         """The matrix that acts on one row or column of `length` pixels."""
 
     def forward(self, image: Array) -> Array:
-        return _both_ways(image, *_sides(self, image.shape[-2:], transposed=False))
+        return self._both_ways(image, image.shape[-2:], transposed=False)
 
     def adjoint(self, data: Array, shape: Shape) -> Array:
-        return _both_ways(data, *_sides(self, tuple(shape), transposed=True))
+        return self._both_ways(data, shape, transposed=True)
 
     def matrix(self, shape: Shape) -> sparse.csr_array:
         return sparse.kron(self.along(shape[0]), self.along(shape[1]), format="csr")
 
     def data_shape(self, shape: Shape) -> Shape:
-        return tuple(side.shape[0] for side in _sides(self, tuple(shape), transposed=False))
+        return tuple(_blocks(self, length, False)[-1][0].stop for length in shape)
+
+    def _both_ways(self, images: Array, shape: Shape, transposed: bool) -> Array:
+        for length in reversed(shape):
+            blocks, lines = _blocks(self, length, transposed), images.mT
+            images = np.empty((*lines.shape[:-2], blocks[-1][0].stop, lines.shape[-1]))
+            for rows, columns, block in blocks:
+                np.matmul(block, lines[..., columns, :], out=images[..., rows, :])
+        return images
 
 
 @dataclass(frozen=True)
@@ -122,21 +134,26 @@ class Mask(Operator):
         if not self.observed.any():
             raise ValueError("observed is False everywhere, so there would be no data")
 
+    @cached_property
+    def places(self) -> Indices:
+        """The numbers of the observed pixels, counted row by row."""
+        return np.flatnonzero(self.observed)
+
     def forward(self, image: Array) -> Array:
-        return image[..., self.observed]
+        return image.reshape(*image.shape[:-2], -1).take(self.places, axis=-1)
 
     def adjoint(self, data: Array, shape: Shape) -> Array:
-        image = np.zeros((*data.shape[:-1], *shape))
-        image[..., self.observed] = data
-        return image
+        image = np.zeros((*data.shape[:-1], self.observed.size))
+        image.T[self.places] = data.T
+        return image.reshape(*data.shape[:-1], *shape)
 
     def matrix(self, shape: Shape) -> sparse.csr_array:
-        return sparse.eye_array(self.observed.size, format="csr")[np.flatnonzero(self.observed)]
+        return picker(self.places, self.observed.size)
 
     def data_shape(self, shape: Shape) -> Shape:
         if tuple(shape) != self.observed.shape:
             raise ValueError(f"image has shape {shape}, but the mask is for {self.observed.shape}")
-        return (int(self.observed.sum()),)
+        return self.places.shape
 
     def image_shape(self, data_shape: Shape) -> Shape:
         return self.observed.shape
@@ -174,14 +191,18 @@ def checked_data(J: Operator, data: ArrayLike, shape: Shape | None) -> tuple[Arr
     return data, shape
 
 
+def picker(places: Indices, size: int, weights: Array | None = None) -> sparse.csr_array:
+    """The matrix that picks the entries at `places` from a vector, each times its weight."""
+    values = np.ones(len(places)) if weights is None else weights
+    return sparse.csr_array((values, places, np.arange(len(places) + 1)), (len(places), size))
+
+
 @lru_cache(maxsize=64)
-def _sides(J: Separable, shape: Shape, transposed: bool) -> list[sparse.csr_array]:
-    return [J.along(length).T.tocsr() if transposed else J.along(length) for length in shape]
-
-
-def _both_ways(images: Array, down: sparse.csr_array, across: sparse.csr_array) -> Array:
-    for side, axis in ((across, -1), (down, -2)):
-        lines = images.swapaxes(0, axis)
-        product = side @ lines.reshape(len(lines), -1)
-        images = product.reshape(-1, *lines.shape[1:]).swapaxes(0, axis)
-    return images
+def _blocks(J: Separable, length: int, transposed: bool) -> list[tuple[slice, slice, Array]]:
+    """The banded `J.along(length)` as (rows, columns, dense block): BLAS is quickest with those."""
+    matrix, blocks = J.along(length).T.tocsr() if transposed else J.along(length), []
+    for top in range(0, matrix.shape[0], BLOCK_ROWS):
+        part = matrix[top : top + BLOCK_ROWS]
+        columns = slice(part.indices.min(), part.indices.max() + 1)
+        blocks.append((slice(top, top + part.shape[0]), columns, part[:, columns].toarray()))
+    return blocks

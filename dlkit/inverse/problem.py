@@ -26,12 +26,14 @@ class Problem:
     beta: float
     noiseless: bool = False
     solver: str = "auto"
+    c: Array | float = 1.0  # each datum's weight in the misfit; the paper's are all 1
 
     def __post_init__(self) -> None:
         checks.number("alpha", self.alpha)
         checks.number("eps", self.eps)
         checks.number("beta", self.beta, zero_allowed=True)
-        checks.choice("solver", self.solver, ["auto", "band"] + ["cg"] * (not self.noiseless))
+        routes = ["band"] if self.noiseless else ["band", "cg", "columns"]
+        checks.choice("solver", self.solver, ["auto", *routes])
 
     @property
     def examples(self) -> Shape:
@@ -45,17 +47,17 @@ class Problem:
         return replace(self, **changes)
 
     def back(self, data: Array) -> Array:
-        """J' y, as an image."""
-        return self.J.adjoint(data, self.layout.shape)
+        """J' y, as an image. Weights enter here, which puts them into both rho and M."""
+        return self.J.adjoint(self.c * data, self.layout.shape)
 
-    def seam_force(self, image: Array) -> Array:
-        """beta G'G x, as an image."""
-        return self.beta * self.layout.seam_force(image) if self.beta else np.zeros_like(image)
+    def with_seams(self, force: Array, image: Array) -> Array:
+        """force + beta G'G x."""
+        return force + self.beta * self.layout.seam_force(image) if self.beta else force
 
     def M(self, image: Array) -> Array:
         """M x, for the Hessian M = J'J + beta G'G of the squares. Without noise, J'J is absent."""
-        seams = self.seam_force(image)
-        return seams if self.noiseless else self.back(self.J.forward(image)) + seams
+        force = np.zeros_like(image) if self.noiseless else self.back(self.J.forward(image))
+        return self.with_seams(force, image)
 
     def checked_atoms(self, D: ArrayLike) -> Array:
         D, pixels = checks.float_array("D", D, 2).copy(), self.layout.grid.pixels
@@ -90,6 +92,7 @@ def noisy_problem(
     the image's, where the data leaves it open. `solver` can force the "band" or "cg" route.
     """
     data, shape = checked_data(J, data, shape)
+    checks.choice("solver", solver, ["auto", "band", "cg"])
     return Problem(J, data, patch_layout(shape, patch, stride), alpha, eps, beta, solver=solver)
 
 
@@ -138,13 +141,13 @@ class Point:
         """The force on the image: J'(J x - d) + beta G'G x. Without noise, xi replaces J x - d."""
         problem = self.problem
         pull = np.broadcast_to(self.xi, problem.data.shape) if problem.noiseless else misfit(self)
-        return problem.back(pull) + problem.seam_force(self.x)
+        return problem.with_seams(problem.back(pull), self.x)
 
     @cached_property
     def g(self) -> Array:
         return gradient(self)
 
-    @property
+    @cached_property
     def violation(self) -> float:
         """How far from optimal: max|g| / alpha, or a noiseless problem's relative misfit."""
         worst = np.abs(self.g).max() / self.problem.alpha
@@ -183,13 +186,13 @@ def smooth_abs(u: Array, eps: float) -> Array:
 def regulariser(point: Point) -> float:
     """alpha sum t + beta/2 |G x|^2: the smoothed objective of the noiseless problem (D8a)."""
     problem = point.problem
-    seams = np.sum(each(problem.layout.G, point.x) ** 2)
+    seams = np.sum(each(problem.layout.G, point.x) ** 2) if problem.beta else 0
     return float(problem.alpha * point.t.sum() + problem.beta * seams / 2)
 
 
 def objective(point: Point) -> float:
     """F = 1/2 |J x - d|^2 + alpha sum t + beta/2 |G x|^2: D1, smoothed and with seams."""
-    return float(np.sum(misfit(point) ** 2) / 2 + regulariser(point))
+    return float(np.sum(point.problem.c * misfit(point) ** 2) / 2 + regulariser(point))
 
 
 def gradient(point: Point) -> Array:

@@ -12,8 +12,7 @@ from dlkit.core.arrays import Array
 from dlkit.inverse.custom import Matrix
 from dlkit.inverse.forward import backtrack, reconstruct
 from dlkit.inverse.operators import Operator
-from dlkit.inverse.problem import Point, origin
-from dlkit.inverse.weighted import WeightedProblem
+from dlkit.inverse.problem import Point, Problem, origin
 
 Response = Callable[[Array], tuple[Array, Array, Array]]  # z -> s(z), s'(z), s''(z)
 
@@ -79,7 +78,7 @@ class Sensor:
 
 
 def sensor_point(
-    problem: WeightedProblem, D: Array, sensor: Sensor, offset: Array, tolerance: float
+    problem: Problem, D: Array, sensor: Sensor, offset: Array, tolerance: float
 ) -> Point:
     """Minimise 1/2 |s(offset + B Phi u) - d|^2 + alpha sum t by Gauss-Newton. `problem` has B, d.
 

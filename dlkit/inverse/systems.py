@@ -1,74 +1,138 @@
 """Solve with H = Phi' M Phi + diag(w): by its band if that is narrow, and otherwise matrix-free."""
 
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from typing import Protocol
 
 import numpy as np
+from scipy import sparse
 
 from dlkit.core.arrays import Array
+from dlkit.core.threads import map_chunks
 from dlkit.inverse.band import BandSystem
-from dlkit.inverse.krylov import solve_positive
+from dlkit.inverse.krylov import Map, solve_positive
 from dlkit.inverse.layout import Layout
-from dlkit.inverse.operators import Operator
+from dlkit.inverse.operators import Blur, Mask, Operator, Separable
 from dlkit.inverse.problem import Point, Problem, hessian_times
-from dlkit.inverse.weighted import WeightedProblem, weighted_system
+from dlkit.inverse.weighted import ColumnSystem
 
-WIDEST_BAND = 300
+WIDEST_BAND = 100  # for one rough solve
+WIDEST_REUSED_BAND = 300  # for training, which solves many times with each factorisation
 MOST_BAND_BYTES = 2**30
+PATCHES_AT_ONCE = 512
 
 
 class System(Protocol):
-    def solve(self, r: Array, tolerance: float) -> Array: ...
-
-
-class MatrixFreeSystem:
-    """Conjugate gradients on H, preconditioned by solving for each patch as if it were alone."""
-
-    def __init__(self, point: Point, w: Array) -> None:
-        problem = point.problem
-        self.point, self.w = point, w
-        self.A = A = _patch_root(problem.J, problem.layout, problem.beta).T @ point.D
-        # Weights far below A'A would leave only rounding error in Woodbury's subtraction.
-        self.compliance = 1 / np.maximum(w, 1e-6 * np.sum(A * A, axis=0).max())
-        products = (A[:, None] * A).reshape(-1, A.shape[1])
-        N = (self.compliance.mT @ products.T).reshape(*w.mT.shape[:-1], len(A), len(A))
-        self.N_inverse = np.linalg.inv(N + np.eye(len(A)))
-
     def solve(self, r: Array, tolerance: float) -> Array:
-        """H^-1 r, to a relative residual of `tolerance`."""
-        times = partial(hessian_times, self.point, self.w)
-        return solve_positive(times, r, self._patch_by_patch, tolerance)
-
-    def _patch_by_patch(self, r: Array) -> Array:
-        """(diag(w_j) + A'A)^-1 r_j for every patch j, by Woodbury's identity."""
-        y = self.N_inverse @ ((r * self.compliance).mT @ self.A.T)[..., None]
-        return (r - self.A.T @ y[..., 0].mT) * self.compliance
+        """H^-1 r, to a relative residual of `tolerance` or better."""
 
 
 def newton_system(point: Point, w: Array) -> System:
     """H at `point` with weights `w`, ready to solve with."""
-    problem = point.problem
-    if isinstance(problem, WeightedProblem):
-        return weighted_system(point, w, problem.c)
-    if problem.solver == "auto" and not problem.noiseless:
-        banded = _band_is_better(problem.J, problem.layout, problem.beta > 0)
+    chosen = route(point.problem)
+    if chosen == "columns":
+        return ColumnSystem(point.D, w, point.problem.c)
+    return BandSystem(point, w) if chosen == "band" else MatrixFreeSystem(point, w)
+
+
+def route(problem: Problem, widest: int = WIDEST_BAND) -> str:
+    """The problem's `solver`, with "auto" made into "band" or "cg"."""
+    if problem.solver != "auto":
+        return problem.solver
+    if problem.noiseless:
+        return "band"
+    if problem.layout.overlapping and not isinstance(problem.J, Blur):
+        # Such patches are far from being alone, so conjugate gradients is the last resort.
+        return "band" if _band_fits(problem) else "cg"
+    _, width = _band_shape(problem.J, problem.layout, problem.beta > 0)
+    return "band" if width <= widest else "cg"
+
+
+class MatrixFreeSystem:
+    """Conjugate gradients on H, with the preconditioner that suits the problem."""
+
+    def __init__(self, point: Point, w: Array) -> None:
+        self.times = partial(hessian_times, point, w)
+        self.precondition = _preconditioner(point.problem)(point, w)
+
+    def solve(self, r: Array, tolerance: float) -> Array:
+        return solve_positive(self.times, r, self.precondition, tolerance)
+
+
+def _preconditioner(problem: Problem) -> Callable[[Point, Array], Map]:
+    if np.ndim(problem.c) == 0 and isinstance(problem.J, Separable | Mask):
+        if not problem.layout.overlapping:
+            return _patch_by_patch
+        if isinstance(problem.J, Blur):
+            return _coarse_band
+    return _mean_diagonal
+
+
+def _patch_by_patch(point: Point, w: Array) -> Map:
+    """Solve for each patch as if it were alone, with its block of S'M S as L diag(c) L'."""
+    problem, layout = point.problem, point.problem.layout
+    if isinstance(problem.J, Mask):
+        diagonal = problem.J.observed.ravel() + problem.beta * layout.GG.diagonal()
+        A, c = point.D, layout.spread(diagonal.reshape(layout.shape))
     else:
-        banded = problem.solver != "cg"
-    return BandSystem(point, w) if banded else MatrixFreeSystem(point, w)
+        A, c = _patch_root(problem.J, layout, problem.beta).T @ point.D, np.ones((1, w.shape[-1]))
+    # Weights far below A'A would leave only rounding error in Woodbury's subtraction.
+    w = np.maximum(w, 1e-6 * np.sum(A * A, axis=0).max())
+
+    def factorise(part: slice) -> ColumnSystem:
+        return ColumnSystem(A, w[..., part], c[:, part])
+
+    in_parts = partial(map_chunks, total=w.shape[-1], size=PATCHES_AT_ONCE)
+    systems = list(in_parts(factorise))
+
+    def solve(r: Array, part: slice) -> Array:
+        return systems[part.start // PATCHES_AT_ONCE].solve(r[..., part])
+
+    return lambda r: np.concatenate(list(in_parts(partial(solve, r))), axis=-1)
+
+
+@dataclass(frozen=True)
+class _SampledBlur(Blur):
+    """Every few values of a blurred image. They say nearly all that it does, so J'J is alike."""
+
+    def along(self, length: int) -> sparse.csr_array:
+        step = min(length, max(2, round(self.width)))
+        return step**0.5 * super().along(length)[step // 2 :: step]
+
+
+def _coarse_band(point: Point, w: Array) -> Map:
+    """Solve with a sample of the blur's data, whose band is far smaller."""
+    problem = point.problem
+    assert isinstance(problem.J, Blur)
+    J = _SampledBlur(problem.J.width)
+    coarse = replace(problem, J=J, data=J.forward(problem.data))
+    if not _band_fits(coarse):
+        return _mean_diagonal(point, w)
+    return BandSystem(Point(coarse, point.D, point.u), w).solve
+
+
+def _mean_diagonal(point: Point, w: Array) -> Map:
+    """Divide by w plus the mean diagonal of Phi' M Phi, which one random probe estimates."""
+    probe = np.random.default_rng(0).standard_normal(w.shape)
+    diagonal = w + abs(np.mean(probe * hessian_times(point, 0 * w, probe)))
+    return lambda r: r / diagonal
+
+
+def _band_fits(problem: Problem) -> bool:
+    rows, width = _band_shape(problem.J, problem.layout, problem.beta > 0)
+    return 8 * rows * width <= MOST_BAND_BYTES
 
 
 @lru_cache(maxsize=8)
-def _band_is_better(J: Operator, layout: Layout, seams: bool) -> bool:
-    """The band is about as wide as the rows that touch one strip of patches across the image."""
+def _band_shape(J: Operator, layout: Layout, seams: bool) -> tuple[int, int]:
+    """Its rows, and about its width: the rows that touch one strip of patches across the image."""
     grid = layout.grid
     strip = np.zeros((len(grid.tops), len(grid.lefts)))
     (strip if len(grid.lefts) <= len(grid.tops) else strip.T)[max(strip.shape) // 2] = 1
     data = J.forward(layout.average(np.tile(strip.ravel(), (grid.pixels, 1))))
     width = int(np.count_nonzero(data)) + seams * min(strip.shape) * sum(grid.size)
-    if grid.count * grid.pixels < 2 * layout.S.shape[0]:
-        return width <= WIDEST_BAND
-    # Patches that overlap are far from being alone, so conjugate gradients is the last resort.
-    return 8 * width * (data.size + seams * layout.G.shape[0]) <= MOST_BAND_BYTES
+    return data.size + (layout.G.shape[0] if seams else 0), width
 
 
 @lru_cache(maxsize=8)

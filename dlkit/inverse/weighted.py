@@ -1,33 +1,15 @@
-"""Forward problems in which each datum has a weight, and two quick ways to solve with their H.
+"""Many small forward problems side by side, one to a column, and how to solve with their H."""
 
-The weights serve for pixels that are missing, and for a sensor's slope and curvature.
-"""
-
-import math
-from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import lru_cache
 
 import numpy as np
 
-from dlkit.core.arrays import Array
-from dlkit.core.checks import for_kernel
+from dlkit.core.arrays import Array, Indices
 from dlkit.core.jit import kernel
 from dlkit.images.patches import patch_grid
-from dlkit.inverse.band import BandSystem
-from dlkit.inverse.krylov import solve_positive
 from dlkit.inverse.layout import Layout
 from dlkit.inverse.operators import Average, Shape
-from dlkit.inverse.problem import Point, Problem, hessian_times
-
-
-@dataclass(frozen=True, eq=False)
-class WeightedProblem(Problem):
-    """The misfit is 1/2 sum c (J x - d)^2, so rho = J' diag(c) (J x - d) and M = J' diag(c) J."""
-
-    c: Array | float = 1.0
-
-    def back(self, data: Array) -> Array:
-        return super().back(self.c * data)
+from dlkit.inverse.problem import Problem
 
 
 class _Identity(Average):
@@ -46,60 +28,37 @@ class _Columns(Layout):
         return image
 
 
-def column_problem(Y: Array, c: Array | float, alpha: float, eps: float) -> WeightedProblem:
+def column_problem(Y: Array, c: Array | float, alpha: float, eps: float) -> Problem:
     """One small problem for each column y of Y: 1/2 sum c (A u - y)^2 + alpha sum t.
 
     Y passes for an image whose patches are its columns, and A for the dictionary.
     """
-    return WeightedProblem(_Identity(1), Y, _columns(Y.shape), alpha, eps, 0.0, c=c)
+    return Problem(_Identity(1), Y, _columns(Y.shape), alpha, eps, 0.0, solver="columns", c=c)
 
 
 class ColumnSystem:
-    """H of a `column_problem`. By Woodbury's identity, one small factorisation per column.
+    """H = A' diag(c) A + diag(w) for each column of w, which may be a stack.
 
-    With r = sqrt|c| it is of N = sign(c) + r A W^-1 A' r, which allows zero and negative weights.
+    By Woodbury's identity only the small N = diag(1 / c) + A W^-1 A' needs factorising. A weight
+    may be negative, or zero: an infinite pivot then takes its row out of the system.
     """
 
-    def __init__(self, point: Point, w: Array, c: Array | float) -> None:
-        self.A, self.compliance, self.root = point.D, 1 / w, np.sqrt(np.abs(c))
-        rows, columns = _triangle(len(self.A))
-        self.N = _products(self.A.tobytes(), len(self.A)) @ self.compliance
-        if isinstance(self.root, np.ndarray):
-            self.N *= self.root[rows] * self.root[columns]
-        self.N[rows == columns] += np.copysign(1, c)
-        _factorise(self.N, np.empty(point.problem.data.shape))
+    def __init__(self, A: Array, w: Array, c: Array | float = 1.0) -> None:
+        self.A, self.compliance = A, 1 / w
+        products, diagonal = _row_products(A.tobytes(), len(A))
+        N = products @ self.compliance
+        with np.errstate(divide="ignore"):
+            N[..., diagonal, :] += np.divide(1, c)
+        self.N = N.reshape(-1, *N.shape[-2:])
+        for example in self.N:
+            _factorise(example, np.empty((len(A), w.shape[-1])))
 
-    def solve(self, r: Array, tolerance: float) -> Array:
-        """H^-1 r, exactly whatever the `tolerance`."""
-        y = for_kernel(self.root * (self.A @ (r * self.compliance)))
-        _substitute(self.N, y)
-        return (r - self.A.T @ (self.root * y)) * self.compliance
-
-
-@dataclass(frozen=True, eq=False)
-class DiagonalSystem:
-    """Conjugate gradients on H, preconditioned by w plus the mean diagonal of Phi' M Phi."""
-
-    point: Point
-    w: Array
-
-    def solve(self, r: Array, tolerance: float) -> Array:
-        times = partial(hessian_times, self.point, self.w)
-        probe = np.random.default_rng(0).standard_normal(r.shape)
-        diagonal = self.w + abs(np.mean(probe * hessian_times(self.point, 0 * self.w, probe)))
-        return solve_positive(times, r, lambda residual: residual / diagonal, tolerance)
-
-
-def weighted_system(
-    point: Point, w: Array, c: Array | float
-) -> ColumnSystem | BandSystem | DiagonalSystem:
-    """H, ready to solve with. The band may be full for an unknown J, so it must be small."""
-    layout = point.problem.layout
-    if isinstance(layout, _Columns):
-        return ColumnSystem(point, w, c)
-    work = math.prod(point.problem.J.data_shape(layout.shape)) ** 2 * layout.grid.count
-    plain = np.ndim(c) == 0 and c == 1
-    return BandSystem(point, w) if plain and work <= 2**24 else DiagonalSystem(point, w)
+    def solve(self, r: Array, tolerance: float = 0.0) -> Array:
+        """H^-1 r = W^-1 (r - A' N^-1 A W^-1 r), exactly whatever the `tolerance`."""
+        y = self.A @ (r * self.compliance)
+        for N, example in zip(self.N, y.reshape(-1, *y.shape[-2:]), strict=True):
+            _substitute(N, example)
+        return (r - self.A.T @ y) * self.compliance
 
 
 @lru_cache(maxsize=16)
@@ -107,14 +66,11 @@ def _columns(shape: Shape) -> Layout:
     return _Columns(patch_grid(shape, (shape[0], 1)))
 
 
-_triangle = lru_cache(maxsize=16)(np.tril_indices)
-
-
-@lru_cache(maxsize=2)
-def _products(values: bytes, count: int) -> Array:
-    """The product of each pair of A's rows, kept from one Newton step to the next."""
-    A, (rows, columns) = np.frombuffer(values).reshape(count, -1), _triangle(count)
-    return A[rows] * A[columns]
+@lru_cache(maxsize=4)
+def _row_products(values: bytes, count: int) -> tuple[Array, Indices]:
+    """The product of each pair of A's rows, and which are squares. Newton's steps share them."""
+    A, (rows, columns) = np.frombuffer(values).reshape(count, -1), np.tril_indices(count)
+    return A[rows] * A[columns], np.flatnonzero(rows == columns)
 
 
 @kernel

@@ -11,7 +11,6 @@ from scipy.sparse.linalg import aslinearoperator
 import dlkit as dl
 from dlkit.experiments import scenes
 from dlkit.inverse import sensor
-from dlkit.inverse.baselines import slopes, slopes_transposed
 from dlkit.inverse.custom import Matrix
 from dlkit.inverse.estimators import Coupled, Patchwise
 from dlkit.inverse.losses import squared_loss, within
@@ -93,7 +92,7 @@ def test_column_system_inverts_the_hessian_with_weights_of_any_sign(rows, atoms,
     problem = column_problem(np.zeros((rows, columns)), c, 1.0, 1.0)
     point = origin(problem, random.normal(size=(rows, atoms)))
     w, r = 1 + random.random(point.u.shape), random.normal(size=point.u.shape)
-    assert_allclose(hessian_times(point, w, ColumnSystem(point, w, c).solve(r, 0)), r, atol=1e-9)
+    assert_allclose(hessian_times(point, w, ColumnSystem(point.D, w, c).solve(r)), r, atol=1e-9)
 
 
 @settings(max_examples=25)
@@ -121,6 +120,20 @@ def test_a_blurred_patch_has_its_own_data():
     windows, _ = estimator._grids((22, 22))
     point, mean = estimator._code(np.eye(42), [estimator.J(m)[inner]] * 2, windows, slice(None))
     assert_allclose(point.problem.data[:, 0], estimator.B @ (m[inner].ravel() - mean), atol=0.003)
+
+
+def slopes(x):
+    return np.array([np.diff(x, axis=0, append=x[-1:]), np.diff(x, axis=1, append=x[:, -1:])])
+
+
+def slopes_transposed(p):
+    return -np.diff(p[0], axis=0, prepend=0) - np.diff(p[1], axis=1, prepend=0)
+
+
+def test_edge_loss_sums_the_squared_slopes_of_the_error():
+    value, gradient = dl.edge_loss(TRUTH, TRUTH**2)
+    assert value == pytest.approx(np.sum(slopes(TRUTH - TRUTH**2) ** 2) / 2)
+    assert_allclose(gradient, slopes_transposed(slopes(TRUTH - TRUTH**2)), atol=1e-14)
 
 
 @pytest.mark.parametrize("J", [dl.Average(2), dl.Blur(1.0), HALF], ids=str)

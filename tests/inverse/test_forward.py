@@ -6,11 +6,10 @@ from numpy.testing import assert_allclose
 from scipy import optimize, sparse
 
 import dlkit as dl
-from dlkit.inverse import forward, matrices
+from dlkit.inverse import forward, matrices, systems
 from dlkit.inverse import problem as equations
-from dlkit.inverse.krylov import minres
+from dlkit.inverse.krylov import conjugate_gradients, minres
 from dlkit.inverse.layout import flatten
-from dlkit.inverse.systems import newton_system
 
 
 def test_d10_is_the_gradient_of_the_objective(noisy, derivative):
@@ -35,8 +34,29 @@ def test_d9_is_the_gradient_of_the_lagrangian_of_d8(noiseless, derivative):
 def test_both_routes_solve_the_assembled_system(noisy, solver):
     point = replace(noisy.point, problem=noisy.problem.but(solver=solver))
     w = equations.exact_weights(point)
-    du = newton_system(point, w).solve(point.g, 1e-11)
+    du = systems.newton_system(point, w).solve(point.g, 1e-11)
     assert_allclose(matrices.g_u_matrix(point, w) @ flatten(du), flatten(point.g), atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("J", "stride", "beta", "most"),
+    [
+        (dl.Average(2), None, 0.01, 12),
+        (dl.Mask(np.random.default_rng(0).random((24, 20)) < 0.5), None, 0.01, 12),
+        (dl.Blur(2.0), 2, 0.0, 12),
+        (dl.Blur(2.0), 2, 0.01, 12),
+    ],
+    ids=["means", "mask", "overlapping blur", "and seams"],
+)
+def test_each_preconditioner_nearly_inverts_the_system(J, stride, beta, most, monkeypatch):
+    monkeypatch.setattr(systems, "PATCHES_AT_ONCE", 7)
+    images = dl.datasets.mri()[8:10, 100:124, 100:120]
+    problem = dl.noisy_problem(J, J(images), 4, alpha=1e-3, eps=1e-4, beta=beta, stride=stride)
+    point = dl.reconstruct(problem, dl.dct_atoms(4, 20), tolerance=1e-2).point
+    system = systems.MatrixFreeSystem(point, equations.exact_weights(point))
+    r = np.random.default_rng(0).standard_normal(point.u.shape)
+    du = conjugate_gradients(system.times, r, system.precondition, 0.01, limit=most)
+    assert np.linalg.norm(system.times(du) - r) < 0.1 * np.linalg.norm(r)
 
 
 def test_the_step_of_section_3_2_is_a_dense_solve(noisy):

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import ndimage
@@ -13,6 +13,7 @@ sides = st.integers(1, 11)
 
 
 @quick
+@example(70, 101, (3,), 2, 1.5)  # several blocks each way
 @given(sides, sides, st.sampled_from([(), (1,), (3,)]), st.integers(1, 5), st.floats(0.3, 4))
 def test_every_operator_has_its_adjoint_and_matrix(rows, columns, examples, factor, width):
     random, shape = np.random.default_rng(0), (rows, columns)
