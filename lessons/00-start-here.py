@@ -201,7 +201,7 @@ def recovery(wipe=64, subject="wall"):
 # %% [markdown]
 # On the wall the dictionary gains more than 2 dB: it knows that mortar runs in clean, straight lines. On the cat it loses, since what it knows is walls. A dictionary is a set of expectations, and helps only where they hold.
 #
-# This `dl.design` is the paper's idea with the improvements of lesson 15. Most of its gain here would also come from an ordinary learned dictionary. And at the paper's own settings, we find no clear gain over the simple methods; lesson 14 shows why the paper's figures look better.
+# This `dl.design` is the paper's idea with the improvements of lesson 15. Most of its gain here would also come from an ordinary learned dictionary. With the paper's own settings the gain over the simple methods is mostly small or absent, and lesson 14 shows why its published figures look better.
 
 # %% [markdown]
 # ## How to use the notebooks
@@ -290,9 +290,10 @@ def recovery(wipe=64, subject="wall"):
 # | $m$ | the moving image, in 07 | the true image |
 # | $\mu$ | the mean of a patch | the damping of a step, in 12 and 13 |
 # | $\delta$ | the rule that rounds a confidence to 0 or 1 | a small change, as in $\delta u$ |
+# | $u$ | a trial residual, in 02 | the codes |
 # | $L$ | what limits ISTA's step, in 01 | the loss |
 #
-# Other letters, such as $c$, $r$, $t$, $v$ and $w$, are working names. Each lesson says what it means by them.
+# Other letters, such as $c$, $r$, $s$, $t$, $v$ and $w$, are working names. Each lesson says what it means by them.
 #
 # ### Only in paper M (lessons 04–08)
 #

@@ -27,37 +27,48 @@ blocks = dl.extract_patches(photo, 8, stride=8)
 cosines = dl.dct_atoms(8, 256)
 few = dl.omp(blocks - blocks.mean(axis=0), cosines, n_nonzero=5)
 sketch = dl.assemble_patches(cosines @ few + blocks.mean(axis=0), photo.shape, 8, stride=8)
+chosen = np.argsort(-np.abs(few[:, 411]))[:5]
+block = (blocks[:, 411] - blocks[:, 411].mean()).reshape(8, 8)
 teach.show(
-    Picture(photo, "A photograph: 64 numbers per 8 × 8 block", teach.boxes((136, 24), 8)),
-    teach.atoms(cosines, "256 standard blocks"),
-    Picture(sketch, "Per block: its mean, and 5 of those"),
+    [
+        Picture(photo, "A photograph", teach.boxes((136, 24), 8)),
+        teach.atoms(cosines, "256 standard blocks", marked=few[:, 411] != 0),
+        Picture(sketch, "Per block: its mean, and 5 of those"),
+    ],
+    [
+        teach.signed(block, "The boxed block", 0.7, bar=None),
+        *(teach.signed(cosines[:, j].reshape(8, 8), f"{'+' if n else '≈'} {few[j, 411]:.2f} ×".replace("+ -", "− "), 0.7, bar=None)
+          for n, j in enumerate(chosen)),
+        teach.signed((cosines @ few[:, 411]).reshape(8, 8), "Their sum", 0.7, bar=None),
+    ],
 )
 
 # %% [markdown]
 # In the right-hand picture, every 8 × 8 block is its mean brightness plus a mixture of just five of the
-# standard blocks in the middle. Each block uses its own five. That so little is lost says something
-# about photographs: of all the possible arrays of 64 numbers, they use very few. This course puts that
-# fact to work, to remove noise, to turn one kind of microscope image into another, and to restore detail
-# that a camera never recorded. It all starts with one question: **which few, and how much of each?**
+# standard blocks in the middle. Each block uses its own five. The lower row shows the mixture for the block in the orange box; red is brighter than the mean, and blue is darker.
+#
+# That so little is lost says something about photographs: of all the possible arrays of 64 numbers, they use very few.
+# The whole course rests on that fact, and it starts with one question: **which five, and how much of each?**
 #
 # ## Patches, atoms and codes
 #
 # A small block of an image is a **patch**. We read its pixels row by row into a column $x$. The standard
-# blocks are **atoms**: columns $d_1, \dots, d_K$ of the same size, each of length one. Side by side they
+# blocks are **atoms**: columns $d_1, \dots, d_K$ with as many pixels, each scaled so that its squared entries add up to 1: we say that it has *length* one. Side by side they
 # form the **dictionary** $D$. A weighted sum of atoms is then a matrix product,
 #
 # $$x \;\approx\; a_1 d_1 + \dots + a_K d_K \;=\; D a ,$$
 #
-# and the list of weights $a$ is the patch's **code**. A code is **sparse** if most of its entries are zero.
+# and the column of weights $a$ is the patch's **code**. A code is **sparse** if most of its entries are zero.
 #
 # | symbol | meaning | shape here | in code |
 # |---|---|---|---|
 # | $x$ | one patch, less its mean | 64 | `x` |
 # | $X$ | $N$ patches, one per column | 64 × 576 | `X` |
 # | $D$ | $K$ atoms, one per column | 64 × 256 | `D` |
-# | $a$, $A$ | the code of one patch, and of all | 256, 256 × 576 | `a`, `A` |
+# | $a$ | the code of one patch | 256 | `a` |
+# | $A$ | $N$ codes, one per column | 256 × 576 | `A` |
 #
-# Our atoms are cosine waves, like those of the discrete cosine transform (DCT) in JPEG, but with four times
+# Our atoms are cosine waves, like the 64 of the discrete cosine transform (DCT) in JPEG, but we have four times
 # as many. We take out each patch's mean first: it is one number that nearly every patch needs, so there is
 # nothing to choose.
 
@@ -82,11 +93,11 @@ X.shape, D.shape
 #
 # We want a rule that picks the sparse one. Counting the nonzero entries is the obvious rule, but a count has
 # no slope to follow, and trying every five atoms out of 256 means nearly nine billion trials per patch. So we ask
-# instead for a *small* code, and there are two natural ways to measure that:
+# instead for a *small* code, and there are two natural ways to measure that. The $\ell_2$ **norm** is the ordinary length, and the $\ell_1$ norm adds up absolute values:
 #
 # $$\|a\|_2 = \sqrt{a_1^2 + \dots + a_K^2}, \qquad \|a\|_1 = |a_1| + \dots + |a_K| .$$
 #
-# **Predict.** Which of these, the $\ell_2$ norm or the $\ell_1$ norm, is smallest at the sparse code?
+# **Predict.** Which of these is smallest at the sparse code, $t = 5$? The blue arrows below are the three weighted atoms, laid end to end.
 
 # %%
 D_toy = np.array([[1, 0, 0.6], [0, 1, 0.8]])
@@ -99,7 +110,7 @@ family = np.array([3 - 0.6 * ts, 4 - 0.8 * ts, ts])
 
 
 @slider(t=ts)
-def many_codes(t=1):
+def many_codes(t=2):
     a = np.array([3 - 0.6 * t, 4 - 0.8 * t, t])
     legs = (D_toy * a)[:, ::-1]
     return [
@@ -133,11 +144,11 @@ def many_codes(t=1):
 #
 # $$\min_{a_1, \dots, a_N} \;\sum_{i=1}^{N} \; \tfrac12 \|x_i - D a_i\|_2^2 \;+\; \lambda \|a_i\|_1 . \tag{M1}$$
 #
-# Here $x_i$ and $a_i$ are the $i$-th patch and its whole code. The **penalty** $\lambda \ge 0$ (`penalty` in code) is the price of
-# one unit of weight. The label M1 means equation 1 of "paper M", the first of the two papers that this course
-# follows; you will not need the paper itself. It also minimises over $D$, which we leave for lesson 03.
+# Here $x_i$ is the $i$-th patch, and $a_i$ is its whole code. (With the index $j$, as in $a_j$, we will mean a single weight.) The **penalty** $\lambda \ge 0$ (`penalty` in code) is the price of
+# one unit of weight. The label (M1) means equation 1 of paper M, the first of the two papers that this course
+# follows. The paper also minimises over $D$, which we leave for lesson 03.
 #
-# With $D$ fixed, no term of the sum involves another's code, so each patch is a problem of its own. That
+# With $D$ fixed, each code appears in just one term of the sum, so each patch is a problem of its own. That
 # problem is called the **lasso**, and the quantity to minimise is its **objective**.
 #
 # ### Exercise 1: the objective
@@ -154,7 +165,7 @@ def objective(x, D, a, penalty):
 check(objective)
 
 # %% [markdown]
-# The library's `dl.encode` returns the minimiser for every column of `X`. Let us see what it does before
+# The library's `dl.encode(X, D, penalty)` returns the best code, the **minimiser**, for one patch or for every column of `X`. Let us see what it does before
 # we ask how.
 #
 # **Predict.** As the penalty grows, do all the weights fade away together, or vanish one by one? Which parts
@@ -172,8 +183,8 @@ def price_of_weight(penalty=0.1):
         Picture(rebuilt, "Rebuilt from the codes", teach.boxes((136, 24), 8)),
         Picture(used.reshape(24, 24), f"Atoms per patch: {used.mean():.1f} on average",
                 limits=(0, 64), colours="viridis", bar="atoms"),
-        Plot("The code of the boxed patch", teach.stems(A[:, 411]),
-             x="atom", y="weight", ylim=(-1.8, 1.8)),
+        Plot(f"The boxed patch uses {used[411]} atoms", teach.stems(A[:, 411]),
+             x="atom", y="weight", ylim=(-0.9, 1.7)),
     ]
 
 
@@ -183,13 +194,13 @@ def price_of_weight(penalty=0.1):
 #
 # ## One atom: the soft threshold
 #
-# To see where exact zeros come from, shrink the lasso to one pixel with value $z$ and one atom, $d = 1$:
+# To see where exact zeros come from, take the smallest lasso of all. The patch is one pixel, with value $z$, and the only atom is the number 1:
 #
 # $$\min_a \;\tfrac12 (a - z)^2 + \lambda |a| .$$
 #
 # For $a > 0$ the derivative is $a - z + \lambda$, which vanishes at $a = z - \lambda$. That is a positive number only if
-# $z > \lambda$. Likewise, $a = z + \lambda$ is the answer if $z < -\lambda$. For any $z$ between, the objective
-# rises on both sides of $a = 0$, so the minimum is the corner itself. The three cases make one formula, the **soft threshold**:
+# $z > \lambda$. Likewise, $a = z + \lambda$ is the answer if $z < -\lambda$. For any $z$ between, the slope is $-z + \lambda \ge 0$ just to the right of $a = 0$,
+# and $-z - \lambda \le 0$ just to the left, so the minimum is the corner itself. The three cases make one formula, the **soft threshold**:
 #
 # $$S_\lambda(z) = \operatorname{sign}(z)\,\max(|z| - \lambda,\; 0).$$
 #
@@ -245,30 +256,34 @@ check(shrink)
 # %% [markdown]
 # ## Many atoms: ISTA
 #
-# Real atoms overlap, so the best weight for one depends on all the others. The way out is to replace the
+# Real atoms resemble one another, so the best weight for one depends on all the others. The way out is to replace the
 # hard problem by a sequence of easy ones.
 #
 # Suppose that our present code is $a$. What it leaves unexplained is the **residual** $r = x - Da$. The entries of
-# $c = D^\top r$ are the **correlations**: how much the residual looks like each atom. If we move to a new code
+# $c = D^\top r$ are the **correlations**: $c_j = d_j^\top r$ says how much the residual looks like atom $j$. If we move to a new code
 # $b$, the residual becomes $r - D(b - a)$. Multiply out its square:
 #
 # $$\tfrac12\|x - Db\|_2^2 = \tfrac12\|r\|_2^2 - c^\top (b - a) + \tfrac12\|D(b - a)\|_2^2 .$$
 #
-# Only the last term ties the weights together. It is at most $\tfrac{L}{2}\|b - a\|_2^2$, where $L$ is the largest
-# eigenvalue of $D^\top D$. Put that bound in its place, add the penalty and complete the square. Apart from a constant, what remains is
+# Only the last term ties the weights together. Let $L$ be the largest eigenvalue of $D^\top D$, which is the most that $D$ can multiply a squared length by. Then that term is at most
+# $\tfrac{L}{2}\|b - a\|_2^2$. Put this in its place, and we have a **bound** on the misfit, in which each weight has a parabola of its own. Complete its square:
 #
-# $$L \sum_{j=1}^{K} \Big[\, \tfrac12 (b_j - z_j)^2 + \tfrac{\lambda}{L} |b_j| \,\Big], \qquad z = a + c / L .$$
+# $$\tfrac{L}{2}(b_j - a_j)^2 - c_j (b_j - a_j) \;=\; \tfrac{L}{2}(b_j - z_j)^2 + \text{constant}, \qquad z_j = a_j + c_j / L .$$
 #
-# These are $K$ separate one-atom problems, and we have just solved those. So the new code is
+# Now add the penalty term. Apart from a constant, the bound on the whole objective is
+#
+# $$L \sum_{j=1}^{K} \Big[\, \tfrac12 (b_j - z_j)^2 + \tfrac{\lambda}{L} |b_j| \,\Big].$$
+#
+# These are $K$ separate one-atom problems, each with the threshold $\lambda/L$, and we have just solved those. So the new code is
 #
 # $$a \;\leftarrow\; S_{\lambda/L}\Big(a + \tfrac1L D^\top (x - Da)\Big).$$
 #
 # This is **ISTA**, the iterative shrinkage-thresholding algorithm: a step of size $1/L$ down the gradient of the
-# misfit, and then a soft threshold. The bound equals the objective at $a$ and is never below it, so lowering the
+# misfit, which is $-c$, and then a soft threshold. The bound equals the objective at $a$ and is never below it, so lowering the
 # bound lowers the objective.
 #
 # Try one step by hand. The small case has $L = 2$; take $\lambda = 1$ and start at $a = 0$. Then $c = (3, 4, 5)$,
-# so $z = (1.5, 2, 2.5)$, and a threshold of $0.5$ leaves $(1, 1.5, 2)$. The library agrees, and goes on:
+# so $z = (1.5, 2, 2.5)$, and a threshold of $0.5$ leaves $(1, 1.5, 2)$. The library agrees. Its `dl.ista_steps` gives one state after another without end, and `dl.take` collects the first few:
 
 # %%
 toy_states = dl.take(dl.ista_steps(x_toy, D_toy, penalty=1), 41)
@@ -278,7 +293,7 @@ for k in (0, 1, 2, 10, 40):
 # %% [markdown]
 # ### Exercise 3: one step of ISTA
 #
-# You may call `dl.soft_threshold(z, threshold)`.
+# Write the step that you have just done by hand. You may call `dl.soft_threshold(z, threshold)`.
 
 
 # %% tags=["exercise"]
@@ -292,17 +307,16 @@ check(ista_step)
 # %% [markdown]
 # ## FISTA: keep going the way you were going
 #
-# ISTA is safe but timid. It creeps along valleys in which one atom can be traded for a similar one. **FISTA**
+# ISTA is safe but timid. In the small case it spends dozens of steps handing weight from the first two atoms to the third, always in the same direction. **FISTA**
 # (fast ISTA) takes the same step from a point a little further along the last move:
 #
-# $$y = a_k + \frac{t_k - 1}{t_{k+1}}\,(a_k - a_{k-1}), \qquad a_{k+1} = S_{\lambda/L}\Big(y + \tfrac1L D^\top(x - Dy)\Big).$$
+# $$y = a + \text{momentum} \cdot (a - a_\text{previous}), \qquad a \;\leftarrow\; S_{\lambda/L}\Big(y + \tfrac1L D^\top(x - Dy)\Big).$$
 #
-# Now $a_k$ is the whole code after $k$ steps, and the numbers $t_1 = 1$, $t_{k+1} = \tfrac12\big(1 + \sqrt{1 + 4t_k^2}\big)$
-# make the fraction, the **momentum**, grow from 0 toward 1. With this choice the proven bound on the objective's distance from
-# its minimum falls like $1/k^2$, against $1/k$ for ISTA.
+# The **momentum** starts at 0 and grows toward 1, on a schedule that we take on trust. A counter $t$ starts at 1. Each step computes $t_\text{next} = \tfrac12\big(1 + \sqrt{1 + 4t^2}\big)$, and uses the momentum $(t - 1)/t_\text{next}$.
+# After $k$ steps, the objective is then provably within a constant times $1/k^2$ of its minimum. ISTA can promise only $1/k$.
 #
-# In the library both are one generator, which yields the state after each step. This is its real source; with
-# `accelerate=False` the momentum stays zero. It calls $y$ `ahead`, and `_step` computes the correlations and hands them to `_shrink`.
+# In the library both are one function, and this is its real source. Skip the checks at the top, and read from `while True`. With
+# `accelerate=False` the momentum stays zero. The second piece is the step itself, for many patches at once; it calls $y$ `ahead`.
 
 # %%
 teach.source(dl.ista_steps, _shrink)
@@ -325,14 +339,14 @@ excess = {name: np.array([state.objective for state in run]) - lowest for name, 
 
 
 @slider(steps=[1, 2, 3, 5, 10, 20, 30, 50, 100, 200, 300, 500, 1000], method=["ISTA", "FISTA"])
-def race(steps=10, method="ISTA"):
+def race(steps=100, method="ISTA"):
     a = runs[method][steps].codes
     return [
         Plot(
             f"{np.count_nonzero(a)} nonzero weights; the minimiser has {np.count_nonzero(exact)}",
             teach.points(np.flatnonzero(exact), exact[exact != 0], "minimiser", "orange"),
             teach.stems(a, "code so far"),
-            x="atom", y="weight", ylim=(-1.8, 1.8), width=1.8,
+            x="atom", y="weight", ylim=(-0.9, 1.7), width=1.8,
         ),
         Plot(
             "Distance from the minimum",
@@ -356,8 +370,8 @@ def race(steps=10, method="ISTA"):
 # **Predict.** Does it fail as soon as $s$ passes $1/L$?
 
 # %%
-L = dl.lipschitz(D)
-L
+L = dl.lipschitz(D)  # the largest eigenvalue of D.T @ D, also called the Lipschitz constant
+print(f"L = {L:.1f}")
 
 
 # %% tags=["figure"]
@@ -378,8 +392,8 @@ def long_steps(step_times_L=1):
 
 
 # %% [markdown]
-# Steps below $2/L$ still work. Along the most curved direction, a gradient step multiplies the error by $1 - sL$,
-# and only past $s = 2/L$ does each overshoot come back larger than the last. The soft threshold holds many weights at zero,
+# Steps below $2/L$ still work. To see why, take the parabola $\tfrac{L}{2}a^2$, which curves as sharply as the misfit ever does. A gradient step sends $a$ to $(1 - sL)\,a$. Past $s = 1/L$ that overshoots zero,
+# but only past $s = 2/L$ does it land further away than it began. The soft threshold holds many weights at zero,
 # which buys this patch a little more room: it survives $2.1/L$, wobbles at $2.2/L$ and explodes at $2.3/L$.
 #
 # ## Summary
@@ -388,14 +402,15 @@ def long_steps(step_times_L=1):
 # - The lasso trades misfit against $\lambda\|a\|_1$. The corners of the absolute value give exact zeros, at the cost of shrinking the other weights.
 # - ISTA alternates a gradient step with a soft threshold. FISTA adds momentum, and arrives far sooner.
 #
-# Neither knows when it has arrived; our plots borrowed the answer from `dl.encode`. [Lesson 02](02-exact-and-fast.py) shows how to
-# prove that a code is the best one, and how to find it in a handful of steps.
+# Neither method knows when it has arrived; our plots borrowed the answer from `dl.encode`. [Lesson 02](02-exact-and-fast.py) shows how to
+# prove that a code is the best one, and how to find it in about one step per atom used.
 #
 # ### Open exercise: fill in missing pixels
 #
 # Suppose that only some pixels of a patch are known. A code that explains those pixels also says what the others
-# should be. Use `dl.encode(x, D, penalty)` to fill them in; it takes atoms of any length, so do not rescale them. Then explore: hide half of the boxed patch at random, and compare your
-# result with filling in zeros. How many pixels can you hide? Is a square hole harder than scattered pixels, and why?
+# should be. Find it with `dl.encode`, from the known pixels of the patch and the same pixels of the atoms. Those cut-down atoms no longer have length one; leave them so.
+#
+# Then explore. Hide half of the boxed patch at random, and compare your result with filling in zeros. How many pixels can you hide? Is a square hole harder than scattered pixels, and why?
 
 
 # %% tags=["exercise"]

@@ -24,47 +24,48 @@ patches = dl.extract_patches(photo, 8, stride=8)
 X = patches - patches.mean(axis=0)
 D = dl.dct_atoms(8, 256)
 x = X[:, 411]  # the boxed patch of lesson 01
+exact = dl.encode(x, D, 0.1)
 
 # %% tags=["figure"]
 # Figure: two codes for one patch
 unfinished = dl.take(dl.ista_steps(x, D, 0.1), 51)[-1].codes
-exact = dl.encode(x, D, 0.1)
 teach.show(*(
     [
         teach.signed((D @ a).reshape(8, 8), f"D a, {name}", 0.7, width=0.8),
         Plot(f"a: {np.count_nonzero(a)} nonzero weights", teach.stems(a),
-             x="atom", y="weight", ylim=(-1.8, 1.8), width=2),
+             x="atom", y="weight", ylim=(-0.9, 1.7), width=2),
     ]
     for name, a in {"after 50 ISTA steps": unfinished, "at the minimum": exact}.items()
 ), height=2.2)
 
 # %% [markdown]
 # These two codes rebuild almost the same patch, yet one uses nearly twice as many atoms as the other. Looking
-# at the picture cannot tell you that ISTA has not finished. That matters, because the next lesson learns
+# at the rebuilt patch cannot tell you that ISTA has not finished. That matters, because the next lesson learns
 # atoms *from* codes, tens of thousands of them at a time. We need a test, and we need speed.
 #
 # ## The optimality conditions
 #
-# Recall the lasso for one patch $x$, with a dictionary $D$ of unit-length atoms $d_j$ and a penalty $\lambda$:
+# Recall the lasso for one patch $x$, with a dictionary $D$ of unit-length atoms $d_j$ and a penalty $\lambda$. We call its objective $P$:
 #
 # $$P(a) = \tfrac12 \|x - Da\|_2^2 + \lambda \|a\|_1 . \tag{M1}$$
 #
 # Recall too the residual $r = x - Da$ and the correlations $c = D^\top r$, one for each atom. Raise one weight $a_j$ by a
-# small amount $\delta$, and the misfit falls by $c_j \delta$. So $c_j$ is what atom $j$ *offers* per unit of weight, and $\lambda$ is
-# what it *costs*. At the minimum no trade is left to make:
+# small amount $\delta$, and the misfit falls by about $c_j \delta$. So $c_j$ is what atom $j$ *offers* per unit of weight.
+#
+# What does it *cost*? Call an atom **active** if its weight is not zero. Raising an active weight changes the penalty term by $\lambda\delta$ if it is positive, and by $-\lambda\delta$ if it is negative. Moving a weight away
+# from zero costs $\lambda$ per unit, whichever way it goes. At the minimum no trade is left to make:
 #
 # $$\begin{aligned} c_j &= \lambda \operatorname{sign}(a_j) && \text{if } a_j \ne 0 \text{: an active atom just pays its way;} \\
 # |c_j| &\le \lambda && \text{if } a_j = 0 \text{: an inactive atom is not worth its price.} \end{aligned}$$
 #
-# The objective is convex (it has no false valleys), and each of its corners involves just one weight. So if no single weight can improve it, no combination can, and these conditions
-# are also enough: a code that meets them is a minimiser.
+# These conditions are also enough: a code that meets them is a minimiser. The next section proves it.
 #
 # Try the small case, with atoms $(1, 0)$, $(0, 1)$ and $(0.6, 0.8)$, the patch $x = (3, 4)$ and $\lambda = 1$. The code $a = (0, 0, 4)$ leaves
-# $r = (0.6, 0.8)$, so $c = (0.6, 0.8, 1)$. The active atom offers exactly 1 and the others less. That is a complete proof, and it took no iterations.
+# $r = (0.6, 0.8)$, so $c = (0.6, 0.8, 1)$. The active atom offers exactly 1 and the others less. So this is the best code, and we needed no iterations to know it.
 #
-# Each condition $|d_j^\top r| \le \lambda$ keeps the residual within a strip. Three atoms make three strips, which overlap in a hexagon.
+# Active or not, every atom has $|d_j^\top r| \le \lambda$. In the plane, that keeps the residual between two parallel lines, at right angles to $d_j$. Three atoms make three such strips, which overlap in a hexagon.
 #
-# **Predict.** Turn $x$ about the origin. When does its code have one nonzero weight, and when two? Can it have three?
+# **Predict.** The slider turns $x$ about the origin, keeping its length 5. When does its code have one nonzero weight, and when two? Can it have three?
 
 # %%
 D_toy = np.array([[1, 0, 0.6], [0, 1, 0.8]])
@@ -76,9 +77,9 @@ rays = np.array([np.cos(turn), np.sin(turn)])
 hexagon = rays / np.abs(D_toy.T @ rays).max(axis=0)
 
 
-@slider(height=4.6, angle=range(0, 181, 3), penalty=np.linspace(0.5, 3.5, 13))
-def strips(angle=54, penalty=2):
-    x = 5 * np.array([np.cos(np.radians(angle)), np.sin(np.radians(angle))])
+@slider(height=4.6, angle_of_x=range(0, 181, 3), penalty=np.linspace(0.5, 3.5, 13))
+def strips(angle_of_x=54, penalty=2):
+    x = 5 * np.array([np.cos(np.radians(angle_of_x)), np.sin(np.radians(angle_of_x))])
     a = dl.encode(x, D_toy, penalty)
     r = x - D_toy @ a
     c = D_toy.T @ r
@@ -103,8 +104,8 @@ def strips(angle=54, penalty=2):
 
 
 # %% [markdown]
-# The residual is always the point of the hexagon nearest to $x$. On a side, one atom is active, and at a corner, two; three would
-# need three sides to meet in one point, and in general a code needs no more atoms than the patch has pixels.
+# The residual is always the point of the hexagon nearest to $x$, and $Da$ is the rest of the way. When it lies on a side, that side's atom is active. At a corner, two are. Three would
+# need three sides to meet in one point. In general, a code needs no more atoms than the patch has pixels.
 #
 # ### Exercise 1: the test
 #
@@ -124,7 +125,7 @@ check(is_optimal)
 #
 # The test says yes or no. While an iteration is running we would like to know *how close* it is, and for that we need a floor under the objective.
 #
-# Take any vector $u$, of the size of a patch, that lies in the hexagon: $|d_j^\top u| \le \lambda$ for every atom. Two inequalities then hold for every code $a$:
+# Take any trial residual $u$ that lies in the hexagon: $|d_j^\top u| \le \lambda$ for every atom. (With real patches this shape has more sides and more dimensions, but we keep the name.) Two inequalities then hold for every code $a$:
 #
 # $$\tfrac12\|r\|_2^2 \;\ge\; u^\top r - \tfrac12\|u\|_2^2, \qquad\qquad \lambda\|a\|_1 \;\ge\; u^\top D a .$$
 #
@@ -137,9 +138,13 @@ check(is_optimal)
 #
 # $$u = r \cdot \min\Big(1,\; \frac{\lambda}{\max_j |c_j|}\Big).$$
 #
-# At the solution, $u = r$, both inequalities are equalities, and the gap is zero. (The floor can be written $\tfrac12\|x\|_2^2 - \tfrac12\|x - u\|_2^2$, which is why the best residual was the point of the hexagon nearest to $x$.) In the small case the floor is $0.6 \cdot 3 + 0.8 \cdot 4 - 0.5 = 4.5$, which is the objective of $(0, 0, 4)$.
+# In the small case, the code $(0, 0, 0)$ has the objective 12.5, with $r = (3, 4)$ and $c = (3, 4, 5)$. So $u = r/5$, the floor is $0.6 \cdot 3 + 0.8 \cdot 4 - 0.5 = 4.5$, and the gap is 8.
+#
+# At the minimum, the residual already fits. Then $u = r$, both inequalities become equalities, and the gap is zero. This also explains the picture above: the floor equals $\tfrac12\|x\|_2^2 - \tfrac12\|x - u\|_2^2$, so it is highest at the point of the hexagon nearest to $x$.
 #
 # ### Exercise 2: the floor
+#
+# Make $u$ from the residual of `a`, and return the floor that it gives.
 
 
 # %% tags=["exercise"]
@@ -151,7 +156,7 @@ def lower_bound(x, D, a, penalty):
 check(lower_bound)
 
 # %% [markdown]
-# The library's states carry this certificate as `.gap`.
+# The gap is a **certificate**: a proof, which anyone can check, that the objective is within so much of its minimum. Each state of the library's solvers carries it as `.gap`.
 #
 # **Predict.** As FISTA runs, which will settle first, the objective or the floor?
 
@@ -174,7 +179,7 @@ def trap(steps=10):
             teach.line(k, objectives[1:], "objective"),
             teach.line(k, (objectives - gaps)[1:], "floor", "orange"),
             teach.rule(x=steps),
-            x="FISTA step", y="value", log="x", ylim=(0.3, 1.5),
+            x="FISTA step", y="value", log="x", ylim=(0.3, 2),
         ),
         Plot(
             "The certificate and the truth",
@@ -187,19 +192,21 @@ def trap(steps=10):
 
 
 # %% [markdown]
-# The objective settles long before the floor does, so the gap is a pessimist, but it is never wrong. This is how the library's own tests judge `dl.encode`: they
-# demand a gap below $10^{-8}$ of the objective.
+# The objective settles long before the floor does, so the gap is a pessimist. But it is never wrong: on the right, it always lies above the true distance. This is how the library's own tests judge `dl.encode`: they
+# demand a gap below $10^{-8}$ times the objective.
 #
 # ## The active-set method
 #
-# Even after a thousand steps, FISTA has not reached such a gap. The optimality conditions suggest a short cut. Suppose that someone told us the **active set** $S$, the atoms with nonzero weights,
-# and the signs $s$ of those weights. Write $D_S$ and $a_S$ for those columns and weights alone. Then the first condition, $D_S^\top (x - D_S a_S) = \lambda s$, is a small linear system:
+# Even after a thousand steps, FISTA has not reached such a gap. The optimality conditions suggest a short cut. Suppose that someone told us the **active set** $S$, which lists the active atoms,
+# and the signs $s$ of their weights. (Neither has to do with lesson 01's soft threshold or step size.) Write $D_S$ and $a_S$ for those columns and weights alone. Then the first condition, $D_S^\top (x - D_S a_S) = \lambda s$, is a small linear system:
 #
 # $$D_S^\top D_S \; a_S = D_S^\top x - \lambda s .$$
 #
-# It is least squares with each correlation docked by $\lambda$. In the small case, $S = \{3\}$ and $s = +1$ give $1 \cdot a_3 = 5 - 1$.
+# Without the last term, this would be the ordinary least-squares fit of those atoms to $x$. The last term does the shrinking. In the small case, $S = \{3\}$ and $s = +1$ give $1 \cdot a_3 = 5 - 1$.
 #
 # ### Exercise 3: solve on a known active set
+#
+# `active` is an array of column numbers, counted from 0, so the small case has `active = [2]`. Use `np.linalg.solve`.
 
 
 # %% tags=["exercise"]
@@ -211,34 +218,34 @@ def solve_on(x, D, active, signs, penalty):
 check(solve_on)
 
 # %% [markdown]
-# Nobody tells us $S$, but the second condition lets us build it. Start with no atoms, and repeat:
+# Nobody tells us $S$, but the second condition lets us build it. Start with no atoms, and repeat this **round**:
 #
-# 1. Find an inactive atom whose correlation is well beyond $\pm\lambda$. If none is beyond at all, stop: the code is optimal.
-# 2. Let it **enter**. Grow its weight until its correlation is down to $\lambda$, while the active weights make way so that their correlations stay at $\pm\lambda$.
+# 1. Look for inactive atoms with $|c_j| > \lambda$. If there are none, stop: the code is optimal. Otherwise pick one that offers much.
+# 2. Let it **enter**. Grow its weight, with the sign of $c_j$, until $|c_j|$ is down to $\lambda$. Meanwhile adjust the active weights, so that their correlations stay at $\pm\lambda$.
 # 3. If an active weight reaches zero on the way, **drop** that atom and carry on.
 #
-# Every round lowers the objective and ends on the solution of the system above for some $S$ and $s$. None can come up twice, and there are
-# only so many, so the method ends, and it ends on the exact answer.
+# Every round ends on the solution of the system above, for some $S$ and $s$. Every round also lowers the objective, so no pair of $S$ and $s$ can come up twice. There are
+# only so many pairs, so the method ends, and it ends on the exact answer.
 #
-# **Predict.** The boxed patch needs 24 atoms. Will that take exactly 24 entries?
+# **Predict.** Our real patch needs 24 atoms. Will that take exactly 24 rounds?
 
 # %%
-entries = list(dl.active_set_steps(x, D, 0.1))
-f"final gap: {entries[-1].gap:.0e}"
+states = list(dl.active_set_steps(x, D, 0.1))
+print(f"final gap: {states[-1].gap:.0e}")
 
 
 # %% tags=["figure"]
 # Figure: atoms entering one at a time
-@slider(entered=range(len(entries)))
-def growing(entered=2):
-    a = entries[entered].codes
+@slider(rounds=range(len(states)))
+def growing(rounds=2):
+    a = states[rounds].codes
     r = x - D @ a
     c = D.T @ r
     beyond = np.abs(c) > 0.1 + 1e-9
     return [
         teach.signed(r.reshape(8, 8), "The residual", 0.7, width=0.8),
         Plot(
-            f"{np.count_nonzero(a)} atoms are active; {beyond.sum()} more are worth their price",
+            f"Active atoms: {np.count_nonzero(a)}. Others worth their price: {beyond.sum()}",
             teach.band(-0.1, 0.1, "within ±λ"),
             teach.points(np.flatnonzero(~beyond), c[~beyond], "", "grey", size=2.5),
             teach.points(np.flatnonzero(beyond), c[beyond], "beyond it", "red", size=4),
@@ -249,8 +256,8 @@ def growing(entered=2):
 
 
 # %% [markdown]
-# Each entry pins one more correlation to the edge of the band, and pulls in those of similar atoms with it (at the start, a few lie off the top and bottom of the plot). It takes a few more than 24 entries, because some
-# early choices are dropped once better company arrives.
+# Each round pins one more correlation to the edge of the band, and tends to pull in those of similar atoms too. (In the first rounds, some lie beyond the edges of the plot.) It takes a few more than 24 rounds, because some
+# early choices are dropped once better company arrives. That is still far fewer than FISTA's thousand steps, and a round's linear system involves only the active atoms.
 #
 # Here are steps 2 and 3 as the library runs them. `G` is the **Gram matrix** $D^\top D$, computed once for all patches. `_project` finds the mixture of active atoms that best imitates atom `j`;
 # the squared length of what is left is its `novelty`, the rate at which its correlation falls as its weight grows.
@@ -274,13 +281,13 @@ for name, a in answers.items():
     print(f"{name:>10}: a = {a.round(3)}, gap {abs(dl.duality_gap([3, 4], D_twins, a, 1)):.0e}")
 
 # %% [markdown]
-# They disagree, and the gaps show that both are right. The second twin never enters the active set, because it offers exactly $\lambda$ and no more. So never test a
+# They disagree, and the gaps show that both are right. FISTA treats the twins alike. In the active-set method, once one twin is in, the other offers exactly $\lambda$ and no more, so it never enters. So never test a
 # lasso solver by comparing codes: $Da$ and the objective are unique, but $a$ need not be.
 #
 # ## A greedy cousin: OMP
 #
 # Set $\lambda = 0$ in the linear system, always enter the atom with the largest absolute correlation, never drop one, and stop after a chosen number. That is **orthogonal
-# matching pursuit** (OMP), so named because a least-squares residual is orthogonal to all the atoms chosen so far.
+# matching pursuit** (OMP), so named because a least-squares residual is orthogonal to all the atoms chosen so far. It drew the picture that opened lesson 01.
 #
 # **Predict.** With the same number of atoms for the patch, which leaves the smaller residual, OMP or the lasso?
 

@@ -28,7 +28,8 @@ def centred_patches(image, count):
 
 
 fits = {
-    name: dl.learn(centred_patches(image, 20_000), 144, 0.1, epochs=3) for name, image in training.items()
+    name: dl.learn(centred_patches(image, 20_000), n_atoms=144, penalty=0.1, epochs=3)
+    for name, image in training.items()
 }
 
 # %% tags=["figure"]
@@ -52,17 +53,17 @@ teach.show(*(
 #
 # ### Break it: let the atoms grow
 #
-# That is the problem as paper M prints it, and it has a loophole. Multiply every atom by some number $c$ and divide every weight by $c$.
+# That is the problem as paper M prints it, and it has a loophole. Double every atom, and halve every weight.
 #
-# **Predict.** What happens to the misfit, and to the penalty term? Below, the codes are solved afresh for each length of atom.
+# **Predict.** What happens to the misfit, and to the penalty term? Below we stretch 144 cosine atoms, and solve for the codes afresh at each length.
 
 # %%
 X = centred_patches(training["camera"], 8192)
 cosines = dl.dct_atoms(8, 144)
 lengths = np.geomspace(0.5, 64, 15)
-scaled_codes = {c: dl.encode(X[:, :200], c * cosines, 0.1) for c in lengths}
+scaled_codes = {length: dl.encode(X[:, :200], length * cosines, 0.1) for length in lengths}
 scaled_objective = [
-    dl.lasso_objective(X[:, :200], c * cosines, A, 0.1).mean() for c, A in scaled_codes.items()
+    dl.lasso_objective(X[:, :200], length * cosines, A, 0.1).mean() for length, A in scaled_codes.items()
 ]
 
 # %% tags=["figure"]
@@ -75,14 +76,14 @@ def loophole(atom_length=1):
     A = scaled_codes[atom_length]
     return [
         Plot("The objective keeps falling", teach.line(lengths, scaled_objective), teach.rule(x=atom_length),
-             x="length c of every atom", y="mean objective", log="xy"),
+             x="length of every atom", y="mean objective", log="xy"),
         Plot(f"One patch's code: {np.count_nonzero(A[:, busy])} nonzero weights", teach.stems(atom_length * A[:, busy]),
-             x="atom", y="weight × c", ylim=(-1.1, 1.1), width=1.6),
+             x="atom", y="weight × length", ylim=(-0.5, 1), width=1.6),
     ]
 
 
 # %% [markdown]
-# Longer atoms need smaller weights, so the penalty term melts away and sparsity goes with it. As printed, (M1) has no minimum: any dictionary, however poor, does better by growing.
+# Longer atoms give the same fit with smaller weights. So doubling the atoms is like halving $\lambda$: the penalty term melts away, and sparsity goes with it. As printed, (M1) has no minimum: any dictionary, however poor, does better by growing.
 # The paper adds the missing condition later, in its equation 7:
 #
 # $$\|d_j\|_2 \le 1 \quad \text{for every atom } j .$$
@@ -97,11 +98,11 @@ def loophole(atom_length=1):
 #
 # $$e_i = (x_i - D a_i) + w_i d_j .$$
 #
-# The penalty term does not involve $D$. For a new atom $d$ of length one, the misfit is
+# The penalty term does not involve $D$, so only the misfit matters. Put a new atom $d$ in the place of $d_j$, and multiply out:
 #
-# $$\sum_i \tfrac12\|e_i - w_i d\|_2^2 \;=\; \text{constant} \;-\; d^\top \sum_i w_i e_i ,$$
+# $$\sum_i \tfrac12\|e_i - w_i d\|_2^2 \;=\; \tfrac12\sum_i \|e_i\|_2^2 \;+\; \tfrac12\|d\|_2^2 \sum_i w_i^2 \;-\; d^\top \sum_i w_i e_i .$$
 #
-# which is smallest when $d$ points along that last sum:
+# Since $d$ has length one, the first two terms are the same for every choice. The last is best when $d$ points along its sum:
 #
 # $$d_j \;\leftarrow\; \frac{v}{\|v\|_2}, \qquad v = \sum_i w_i e_i .$$
 #
@@ -109,6 +110,8 @@ def loophole(atom_length=1):
 # threshold gives weights 2 and 1. With no other atoms, $e_i = x_i$, so $v = 2 \cdot (3, 2) + 1 \cdot (2, 1) = (8, 5)$, which points between the two patches.
 #
 # ### Exercise 1: turn one atom
+#
+# Form every $e_i$, then $v$, and scale it to length one. You need no loop over the patches.
 
 
 # %% tags=["exercise"]
@@ -120,10 +123,10 @@ def best_atom(X, D, A, j):
 check(best_atom)
 
 # %% [markdown]
-# `dl.learn_steps` alternates for us: code all the patches, turn each atom in turn, repeat. Let us watch it on two pixels and three atoms. Each of these 600
+# `dl.learn_steps` alternates for us: in each **round** it codes all the patches, and then turns the atoms one after another. Let us watch it on two pixels and three atoms. Each of these 600
 # "patches" is a multiple of one of three hidden atoms, plus a little noise.
 #
-# **Predict.** All three atoms start bunched together. Will they find the hidden ones? Will another start give the same $D$?
+# **Predict.** All three atoms start bunched together, at the grey arrows. Will they find the hidden ones? Will another start give the same $D$?
 
 # %%
 def directions(*degrees):
@@ -132,14 +135,13 @@ def directions(*degrees):
 
 random = np.random.default_rng(0)
 hidden = directions(20, 55, 130)
-cloud = hidden[:, random.integers(3, size=600)] * random.normal(0, 1.5, 600) + random.normal(
-    0, 0.08, (2, 600)
-)
+cloud = hidden[:, random.integers(3, size=600)] * random.normal(0, 1.5, 600)
+cloud += random.normal(0, 0.08, cloud.shape)
 
 starts = {"first": directions(65, 75, 85), "second": directions(120, 130, 140)}
 paths = {}
 for name, start in starts.items():
-    states = dl.take(dl.learn_steps(cloud, penalty=0.5, start=start, batch_size=600), 20)
+    states = dl.take(dl.learn_steps(cloud, penalty=0.5, start=start, batch_size=600), 10)
     paths[name] = [start] + [state.atoms for state in states]
 
 # %% tags=["figure"]
@@ -150,19 +152,20 @@ descent = {
 }
 
 
-@slider(height=4.2, rounds=range(21), start=list(starts))
-def alternate(rounds=0, start="first"):
+@slider(height=4.2, rounds=range(11), start=list(starts))
+def alternate(rounds=2, start="first"):
     return [
         Plot(
             "Patches, and atoms drawn 3 times too long",
             teach.points(*cloud, colour="sky", size=2.5),
+            teach.arrows(3 * paths[start][0], colour="grey"),
             teach.arrows(3 * paths[start][rounds], ["d₁", "d₂", "d₃"]),
             x="pixel 1", y="pixel 2", xlim=(-4, 4), ylim=(-4, 4), equal=True,
         ),
         Plot(
             "No round raises the objective",
-            teach.line(range(21), descent["first"], "first start"),
-            teach.line(range(21), descent["second"], "second start", "orange"),
+            teach.line(range(11), descent["first"], "first start"),
+            teach.line(range(11), descent["second"], "second start", "orange"),
             teach.points(rounds, descent[start][rounds]),
             x="round", y="mean objective",
         ),
@@ -170,18 +173,24 @@ def alternate(rounds=0, start="first"):
 
 
 # %% [markdown]
-# Each half of a round minimises over its own unknowns, so the objective can only fall, and the atoms fan out along the three lines. The two starts find them in different orders: unlike the lasso, this
-# problem has many separate minima. With real patches they are not all equally good, and we can only hope for a good **local minimum**.
+# Each half of a round minimises over its own unknowns, so the objective can only fall, and the atoms fan out along the three lines. The two starts share out the lines differently among $d_1$, $d_2$ and $d_3$, and an atom may point either way along its line. So, unlike the lasso, this
+# problem has many separate minima. With real patches they are not all equally good, and we can only hope for a good **local minimum**, one that no small change improves.
 #
 # ## Two sums are all that we need
 #
 # With real patches, a round is slow: we code thousands of patches in order to turn each atom once. To do better, first notice how little the update needs to know. Put the formula for $e_i$ into $v$, and collect terms:
 #
-# $$v = C_j - D\,B_j + B_{jj}\, d_j, \qquad B = A A^\top = \sum_i a_i a_i^\top, \qquad C = X A^\top = \sum_i x_i a_i^\top .$$
+# $$v = \sum_i w_i x_i \;-\; D \sum_i w_i a_i \;+\; \Big(\sum_i w_i^2\Big) d_j .$$
+#
+# As $w_i$ is entry $j$ of $a_i$, these three sums can all be read from two matrices, which serve for every atom:
+#
+# $$B = A A^\top = \sum_i a_i a_i^\top, \qquad C = X A^\top = \sum_i x_i a_i^\top, \qquad v = C_j - D\,B_j + B_{jj}\, d_j .$$
 #
 # Here $B_j$ and $C_j$ are the $j$-th columns. $B$ is $K \times K$, and records how the atoms are used together; $C$ is pixels × $K$, and records what each was used for. Neither grows with the number of patches.
 #
 # ### Exercise 2: the same atom, without the patches
+#
+# This is the update that the library runs.
 
 
 # %% tags=["exercise"]
@@ -195,13 +204,15 @@ check(best_atom_from_sums)
 # %% [markdown]
 # ## Online learning
 #
-# Sums can be added to a little at a time. So take a small random **batch** of patches, code it, add it to the sums, and turn the atoms at once. The next batch already enjoys a better dictionary.
+# A sum can be built up a few terms at a time. So take a small random **batch** of patches, code it, add its terms to the sums, and turn the atoms straight away. The next batch already enjoys a better dictionary.
 # For batch number $t$, with patches $X_t$ and codes $A_t$:
 #
 # $$B \leftarrow \beta_t B + A_t A_t^\top, \qquad C \leftarrow \beta_t C + X_t A_t^\top .$$
 #
-# The **memory** $\beta_t$ is below one because old codes came from worse atoms, and should fade. The library uses $\beta_t = (1 - 1/t)^5$, which forgets quickly at first and slowly later. A batch that holds every patch has no use
-# for the past, so then $\beta_t = 0$, and we are back at the alternating method. In the source, $B$ is `AA` and $C^\top$ is `AX`.
+# This is **online learning**. The **memory** $\beta_t$ is below one because old codes came from worse atoms, and should fade. The library uses $\beta_t = (1 - 1/t)^5$, which forgets quickly at first and slowly later.
+# But it never lets $\beta_t$ exceed the share of the patches that lie outside the batch. So a batch that holds every patch has $\beta_t = 0$, and we are back at the alternating method.
+#
+# In the source, $B$ is `AA` and $C^\top$ is `AX`. Read the loop: it fades the sums, codes a batch into them, and updates the atoms.
 
 # %%
 teach.source(dl.learn_steps)
@@ -239,28 +250,30 @@ cosine_score = score(cosines)
 @slider(height=3.9, epochs=range(13))
 def race(epochs=1):
     return [
-        teach.atoms(racers["alternating"][epochs], "Alternating"),
-        teach.atoms(racers["online"][epochs], "Online"),
+        teach.atoms(racers["alternating"][epochs], f"Alternating: objective {scores['alternating'][epochs]:.4f}"),
+        teach.atoms(racers["online"][epochs], f"Online: objective {scores['online'][epochs]:.4f}"),
         Plot(
             "On held-out patches",
             teach.line(range(13), scores["alternating"], "alternating", "orange"),
             teach.line(range(13), scores["online"], "online"),
             teach.rule(y=cosine_score, label="cosines", colour="green"),
             teach.rule(x=epochs),
-            x="epoch", y="mean objective", width=0.9,
+            x="epoch", y="mean objective", ylim=(0.04, 0.065), width=1,
         ),
     ]
 
 
 # %% [markdown]
-# After one epoch many of the online atoms are already edges, and together they beat the cosines; the alternating method needs five or more epochs to match that one online epoch. Both code the same number of patches per epoch; one of them just acts sooner on what it has seen.
+# After one epoch many of the online atoms are already edges, and together they beat the cosines. The alternating method needs five or more epochs to get as far. Both code the same number of patches per epoch, but online learning acts sooner on what it has seen.
 #
 # ## A use: removing noise
 #
 # Image patches are sparse in a good dictionary. Noise is sparse in none: it correlates a little with every atom and strongly with no atom. So a code keeps the image, and leaves most of the noise in the residual.
 #
-# Noise of standard deviation $\sigma$ per pixel has correlations of size about $\sigma$ with a unit atom, so a penalty somewhat above $\sigma$ should shut it out. We code overlapping patches and average them
-# where they overlap, which cancels some of the remaining error and hides the seams. The distance from one patch to the next is the **stride**.
+# Noise of standard deviation $\sigma$ per pixel has correlations of size about $\sigma$ with a unit atom, and lesson 02 showed that an atom enters only if its correlation exceeds $\lambda$. So a penalty somewhat above $\sigma$ should shut most of the noise out.
+#
+# We code overlapping patches and average them
+# where they overlap, which cancels some of the remaining error and hides the joins between patches. The distance from one patch to the next is the **stride**.
 #
 # ### Exercise 3: a denoiser
 #
@@ -276,7 +289,7 @@ def denoise(image, D, penalty):
 check(denoise)
 
 # %% [markdown]
-# We measure quality by the **peak signal-to-noise ratio**, $\text{PSNR} = -10 \log_{10}(\text{mean squared error})$ for pixels between 0 and 1. Higher is better, and 3 dB more means half the squared error.
+# We measure quality by the **peak signal-to-noise ratio**, $\text{PSNR} = -10 \log_{10}(\text{mean squared error})$ for pixels between 0 and 1. Its unit is the decibel (dB). Higher is better, and 3 dB more means half the squared error.
 #
 # **Predict.** With $\sigma = 0.08$, what does too small a penalty look like, and too large a one? Will the wall's atoms work on the face?
 
@@ -313,10 +326,10 @@ def denoising(penalty=0.13, image="camera", atoms="camera"):
 
 
 # %% [markdown]
-# Too small a penalty leaves grain. Too large a one takes away edges, and they show up as a ghost in the right-hand panel, which ought to hold nothing but noise.
+# Too small a penalty leaves grain. Too large a one takes away edges, and they show up as a ghost in the right-hand panel, which ought to hold nothing but noise. The wall's atoms blur the face, and do worse there than plain cosines.
 #
-# A slider invites cheating, since we have just chosen the penalty by looking at the answer. For a fair contest, each method below gets its one setting from a noisy piece of the *training* image. Two
-# classical methods need no atoms at all: a Gaussian blur, and total variation, which smooths an image while sparing its sharp edges.
+# A slider invites cheating, since we have just chosen the penalty by looking at the answer. For a fair contest, each method below gets its one setting from a noisy piece of the *training* image. We add two
+# classical methods that need no atoms at all: a Gaussian blur, and total variation, which smooths an image while sparing its sharp edges.
 
 # %%
 methods = {
@@ -350,12 +363,12 @@ teach.Table([{"PSNR, dB": method, **row} for method, row in contest.items()])
 # - For given codes, each atom turns toward what its users need. That takes only the sums $AA^\top$ and $XA^\top$.
 # - Updating after every small batch gets there in far fewer passes over the data.
 #
-# In [lesson 04](04-two-modalities.py), one code describes two different images of the same thing.
+# Here the course forks. In [lesson 04](04-two-modalities.py), one code describes two different images of the same thing: that is paper M. For paper D, which recovers images from coarse data, you may go straight to [lesson 09](09-inverse-problems.py).
 #
 # ### Open exercise: K-SVD
 #
 # We turned an atom while its weights stood still. **K-SVD** changes both at once. Take only the patches that use atom $j$, so that zeros stay zeros, and make their $e_i$ the columns of a matrix $E$.
-# The product $d\,w^\top$ nearest to $E$ comes from its singular value decomposition $E = U \Sigma V^\top$: $d$ is the first column of $U$, and $w$ is the first column of $V$ times the largest singular value.
+# We want the atom $d$ and the weights $w$ whose product $d\,w^\top$ is nearest to $E$. They come from its singular value decomposition $E = U \Sigma V^\top$: $d$ is the first column of $U$, and $w$ is the first column of $V$ times the largest singular value.
 #
 # Write one such update. Then alternate `dl.omp(X, D, n_nonzero=5)` with a sweep over the atoms that have users. Do its atoms denoise better than those of `dl.learn`? Why does it pair with OMP, and not with the lasso?
 

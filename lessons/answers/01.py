@@ -21,6 +21,9 @@ CODE = np.array([0, 1.5, 0, -2, 0, 0, 0.5, 0, -0.1])
         "Negative weights cost as much as positive ones: take absolute values.": lambda x, D, a, p: (
             0.5 * np.sum((x - D @ a) ** 2) + p * a.sum()
         ),
+        "The penalty term is the $\\ell_1$ norm; `np.linalg.norm(a)` is the $\\ell_2$ norm.": (
+            lambda x, D, a, p: 0.5 * np.sum((x - D @ a) ** 2) + p * np.linalg.norm(a)
+        ),
         "The misfit is the *squared* length of the residual.": lambda x, D, a, p: (
             0.5 * np.linalg.norm(x - D @ a) + p * np.abs(a).sum()
         ),
@@ -65,6 +68,9 @@ def shrink(z, threshold):
         "The step goes uphill: the residual is `x - D @ a`.": lambda x, D, a, p, L: (
             dl.soft_threshold(a - D.T @ (x - D @ a) / L, p / L)
         ),
+        "The correlations must be divided by `L` too.": lambda x, D, a, p, L: dl.soft_threshold(
+            a + D.T @ (x - D @ a), p / L
+        ),
         "The step must start from the present code `a`.": lambda x, D, a, p, L: dl.soft_threshold(
             D.T @ (x - D @ a) / L, p / L
         ),
@@ -86,6 +92,9 @@ KNOWN = np.array([True, False, True, True, False, True])
         "Code `x[known]` with `D[known]`, and rebuild with all of `D`.",
     ],
     mistakes={
+        "Rebuild with all of `D`, so that the hidden pixels come back.": (
+            lambda x, known, D, p: D[known] @ dl.encode(x[known], D[known], p)
+        ),
         "You have used the hidden pixels.": lambda x, known, D, p: D @ dl.encode(x, D, p),
         "That treats the hidden pixels as known to be zero. Leave out their rows of `D`.": (
             lambda x, known, D, p: D @ dl.encode(x * known, D, p)

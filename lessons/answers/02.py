@@ -29,6 +29,12 @@ def codes_to_judge():
         "The active atoms must offer *exactly* the penalty, with their weight's sign.": (
             lambda x, D, a, p: np.all(np.abs(D.T @ (x - D @ a)) <= p + 1e-6)
         ),
+        "The size of an active correlation is not enough: its sign must be the weight's.": (
+            lambda x, D, a, p: (
+                np.allclose(np.abs(D.T @ (x - D @ a))[a != 0], p)
+                and np.all(np.abs(D.T @ (x - D @ a)) <= p + 1e-6)
+            )
+        ),
         "You have not tested the inactive atoms.": lambda x, D, a, p: np.allclose(
             (D.T @ (x - D @ a))[a != 0], p * np.sign(a[a != 0])
         ),
@@ -54,7 +60,7 @@ def floor_from(x, u):
         (*LARGER, np.zeros(9), 0.3),
     ],
     hints=[
-        "Compute the residual, then its largest correlation, `np.abs(D.T @ r).max()`.",
+        "Compute the residual, then its largest correlation in size, `np.abs(D.T @ r).max()`.",
         "Scale the residual to get `u`. The floor is `u @ x - 0.5 * u @ u`.",
     ],
     mistakes={
@@ -63,6 +69,9 @@ def floor_from(x, u):
         ),
         "That is a floor too, but ours leaves a residual alone if it already fits.": (
             lambda x, D, a, p: floor_from(x, (x - D @ a) * p / np.abs(D.T @ (x - D @ a)).max())
+        ),
+        "Large negative correlations count too: take absolute values before the maximum.": (
+            lambda x, D, a, p: floor_from(x, (x - D @ a) * min(1, p / (D.T @ (x - D @ a)).max()))
         ),
         "That is the gap. Return the floor itself.": dl.duality_gap,
     },
@@ -88,10 +97,10 @@ def solved(x, chosen, docked):
         "That is plain least squares: the penalty is missing.": (
             lambda x, D, S, s, p: solved(x, D[:, S], 0)
         ),
-        "The penalty is docked in the direction of each weight's sign.": (
+        "Multiply the penalty by each weight's sign.": (
             lambda x, D, S, s, p: solved(x, D[:, S], p)
         ),
-        "That would be right for orthogonal atoms. These overlap, so solve the system.": (
+        "That would be right for orthogonal atoms. These are not, so solve the system.": (
             lambda x, D, S, s, p: D[:, S].T @ x - p * s
         ),
     },

@@ -25,6 +25,9 @@ def unit(v):
             lambda X, D, A, j: (X - D @ A + np.outer(D[:, j], A[j])) @ A[j]
         ),
         "Add atom j's own part back to the residuals.": lambda X, D, A, j: unit((X - D @ A) @ A[j]),
+        "Weight each patch by how much it uses the atom.": (
+            lambda X, D, A, j: unit(np.sum(X - D @ A + np.outer(D[:, j], A[j]), axis=1))
+        ),
         "Take away what the other atoms already explain.": lambda X, D, A, j: unit(X @ A[j]),
     },
 )

@@ -20,6 +20,12 @@ def stacked(prepare, *images):
     ],
     mistakes={
         "Each image must be centred and scaled first.": lambda *pair: stacked(np.array, *pair),
+        "The source goes on top.": (
+            lambda *pair: stacked(lambda image: (image - image.mean()) / image.std(), *pair[::-1])
+        ),
+        "Subtract each *image's* mean, not each patch's.": lambda *pair: np.vstack(
+            [X - X.mean(axis=0) for X in (stacked(lambda x: x / x.std(), x) for x in pair)]
+        ),
         "Divide each image by its standard deviation, too.": (
             lambda *pair: stacked(lambda image: image - image.mean(), *pair)
         ),
@@ -75,7 +81,10 @@ def squared_residuals(X, D, penalty):
 
 @exercise(
     cases=lambda: [(STACKED[:4], STACKED[4:], ATOMS[:4], 0.1, 0.5)],
-    hints=["It is the formula for $W$, with the codes in place of $X_1$."],
+    hints=[
+        "The codes are `A = dl.encode(X1, D1, penalty)`.",
+        "It is the formula for $W$, with `A` in place of $X_1$. The identity is `np.eye(len(A))`.",
+    ],
     mistakes={
         "Without `gamma`, a rarely used atom can get an enormous second half.": (
             lambda X1, X2, D1, p, gamma: X2 @ np.linalg.pinv(dl.encode(X1, D1, p))

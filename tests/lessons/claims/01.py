@@ -16,3 +16,6 @@ assert np.any(np.diff(excess["FISTA"]) > 0) and np.all(np.diff(excess["ISTA"]) <
 
 ends = [dl.take(dl.ista_steps(x, D, 0.1, step=s / L), 61)[-1].objective for s in (2.1, 2.2, 2.3)]
 assert ends[0] < 1.05 * lowest < ends[1] < 10 < ends[2]
+
+assert np.isclose(L, np.linalg.eigvalsh(D.T @ D).max())
+assert np.count_nonzero(toy_states[20].codes) > 1 and np.allclose(toy_states[40].codes, [0, 0, 4])

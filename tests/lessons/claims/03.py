@@ -18,3 +18,10 @@ for image in tests:
 classical = contest["Gaussian blur"], contest["total variation"]
 assert contest["brick atoms"]["brick"] > 1 + max(row["brick"] for row in classical)
 assert abs(contest["camera atoms"]["camera"] - contest["total variation"]["camera"]) < 0.2
+assert contest["brick atoms"]["camera"] < contest["cosine atoms"]["camera"]
+
+# Doubling the atoms is like halving the penalty.
+assert np.allclose(
+    2 * cosines @ dl.encode(X[:, :20], 2 * cosines, 0.1),
+    cosines @ dl.encode(X[:, :20], cosines, 0.05),
+)

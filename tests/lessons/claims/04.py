@@ -27,3 +27,12 @@ assert np.percentile(left[0], 95) < np.percentile(left[1], 5)
 
 on_cells = [rmse(guess, truth) for guess in guesses.values()]
 assert on_cells[1] < on_cells[0] and 0.95 * flat_error < on_cells[0] < flat_error
+
+# Wasted atoms are long in the source half, so prediction favours them, and fades.
+case = damaged[0.1]
+lengths = np.linalg.norm(case.model.source_atoms, axis=0)
+patches = dl.extract_patches(case.model.source_scale.standard(gravel[test]), 10, stride=5)
+use = np.abs(dl.encode(patches, case.model.source_atoms, 0.25)).mean(axis=1)
+assert lengths[case.wasted].mean() > max(0.5**0.5, lengths[~case.wasted].mean())
+assert use[case.wasted].mean() > use[~case.wasted].mean()
+assert guessed[0.1].std() < 0.75 * guessed[0].std()
