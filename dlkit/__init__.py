@@ -5,8 +5,8 @@ from dlkit.images import datasets
 from dlkit.images.correlative import fetch_correlative_pairs
 from dlkit.images.files import read_image, write_image
 from dlkit.images.patches import assemble_patches, extract_patches
-from dlkit.inverse.adjoint import adam_steps, descent_steps, lbfgs_steps
 from dlkit.inverse.baselines import spline, tikhonov, total_variation, tune_tikhonov
+from dlkit.inverse.descent import adam_steps, descent_steps, lbfgs_steps
 from dlkit.inverse.design import design
 from dlkit.inverse.features import feature_atoms
 from dlkit.inverse.forward import irls_steps, newton_steps, reconstruct

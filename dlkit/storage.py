@@ -9,9 +9,9 @@ import numpy as np
 from dlkit.core import container
 from dlkit.core.arrays import Array
 from dlkit.core.files import PathLike, checked_path
-from dlkit.inverse.custom import Matrix
-from dlkit.inverse.design import Design
+from dlkit.inverse.model import Design
 from dlkit.inverse.operators import Average, Blur, Mask, Shape
+from dlkit.inverse.own_operator import OwnOperator
 from dlkit.inverse.sensor import Saturation, Sensor
 from dlkit.inverse.training import Training
 from dlkit.multimodal.baselines import Nearest
@@ -92,7 +92,7 @@ def _parts(J: Any) -> tuple[Any, Any]:
 
 def _without_code(J: Any) -> Any:
     B, response = _parts(J)
-    if isinstance(B, Matrix):
+    if isinstance(B, OwnOperator):
         B = OwnPart(B.shape, B(_test_image(B.shape)))
     if response is None:
         return B
@@ -107,7 +107,7 @@ def _with_code(stored: Any, J: Any) -> Any:
     (B, response), (given_B, given_response) = _parts(stored), _parts(J)
     _check((response is None) == (given_response is None))
     if isinstance(B, OwnPart):
-        own = given_B if isinstance(given_B, Matrix) else Matrix(given_B, B.shape)
+        own = given_B if isinstance(given_B, OwnOperator) else OwnOperator(given_B, B.shape)
         _check(_alike(own(_test_image(B.shape)), B.output))
         B = own
     else:

@@ -58,11 +58,11 @@ class BandSystem:
 
         Returns du and the data rows of y. Without noise they solve [H A'; A 0] [du; y] = [r; c].
         """
-        point, plan, layout = self.point, self.plan, self.point.problem.layout
+        point, plan = self.point, self.plan
         y, (diagonals, rows) = each(plan.B, point.Phi(r / self.w)), self.factor.shape
         y[..., plan.data_rows] -= c.reshape(*point.problem.examples, -1)
         _lapack("dpbtrs", rows, diagonals - 1, 1, self.factor, diagonals, y, rows)
-        force = each(plan.B_transposed, y[..., None]).reshape(*y.shape[:-1], *layout.shape)
+        force = (plan.B_transposed @ y.T).T.reshape(*y.shape[:-1], *point.problem.layout.shape)
         return (r - point.Phi_T(force)) / self.w, y[..., plan.data_rows].reshape(c.shape)
 
 
@@ -107,11 +107,12 @@ def _lapack(name: str, *arguments: int | Array) -> int:
     """
     error = ctypes.c_int()
     pointers = [
-        value.ctypes if isinstance(value, np.ndarray) else ctypes.byref(ctypes.c_int(value))
+        value.ctypes.data if isinstance(value, np.ndarray) else ctypes.byref(ctypes.c_int(value))
         for value in arguments
     ]
+    routine = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * (len(pointers) + 2))
     address = get_cython_function_address("scipy.linalg.cython_lapack", name)
-    ctypes.CFUNCTYPE(None)(address)(b"L", *pointers, ctypes.byref(error))
+    routine(address)(b"L", *pointers, ctypes.byref(error))
     return error.value
 
 

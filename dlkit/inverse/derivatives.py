@@ -5,7 +5,6 @@ assembles the same Jacobians for problems that are small enough to look at.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +12,7 @@ import numpy as np
 from dlkit.core.arrays import Array
 from dlkit.inverse.band import BandSystem
 from dlkit.inverse.layout import analyse, synthesize
+from dlkit.inverse.lazy import lazy
 from dlkit.inverse.problem import Point, exact_weights, hessian_times, irls_weights, misfit
 from dlkit.inverse.risk import loss
 from dlkit.inverse.systems import System, newton_system
@@ -61,7 +61,7 @@ class Jacobians:
     w: Array  # the weights on the diagonal of g_u
     tolerance: float  # of a matrix-free solve
 
-    @cached_property
+    @lazy
     def system(self) -> System:
         return newton_system(self.point, self.w)
 

@@ -1,10 +1,7 @@
-"""The two ways in which a designed dictionary turns data into an image.
-
-Each has `recover`, and `differentiate`: the estimate, with a function that takes a loss's gradient
-by that image and gives its gradient by the dictionary.
-"""
+"""The two ways in which a designed dictionary turns data into an image."""
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -27,7 +24,8 @@ from dlkit.inverse.sensor import Sensor, sensor_point
 from dlkit.inverse.weighted import column_problem
 from dlkit.sparse.coding import Coder
 
-Pullback = Callable[[Array], Array]
+Method = Callable[[Operator, Array, Shape], Array]  # from J, its data and a shape to the image
+Pullback = Callable[[Array], Array]  # from a loss's gradient by the image to that by the atoms
 
 COLUMNS = 128  # patches solved together: their arrays then fit in the cache
 TILE = 256  # the side of the pieces in which the coupled estimator recovers a large image
@@ -35,7 +33,7 @@ BLUR_MODES = 42  # a blurred patch is reduced to this many numbers; the rest is 
 
 
 @dataclass(frozen=True, eq=False)
-class Estimator:
+class Estimator(ABC):
     """What both estimators need. With a `sensor`, J is its linear part."""
 
     J: Operator
@@ -45,9 +43,21 @@ class Estimator:
     eps: float = 1.0
     tolerance: float = 0.3  # of max|g| / alpha
 
+    @abstractmethod
+    def recover(self, D: Array, data: Array, shape: Shape) -> Array:
+        """The image behind `data`, or each of a stack, at any size."""
+
+    @abstractmethod
+    def differentiate(self, D: Array, data: Array, shape: Shape) -> tuple[Array, Pullback]:
+        """The estimate of a small image, and the way back from it to the atoms."""
+
+    def method(self, D: Array) -> Method:
+        """`recover` with these atoms, for examples that each bring their own piece of a mask."""
+        return lambda J, data, shape: replace(self, J=J).recover(D, data, shape)
+
     @property
     def factor(self) -> int:
-        return self.J.factor if isinstance(self.J, Average) else 1
+        return shrinkage(self.J)
 
     def linear(self, data: Array) -> Array:
         """Roughly, the data before the sensor."""
@@ -174,6 +184,7 @@ class Patchwise(Estimator):
     def _code(
         self, A: Array, planes: list[Array], windows: PatchGrid, which: slice
     ) -> tuple[Point, Array]:
+        """The solved point for the patches numbered `which`, and their means."""
         Y, guess, *observed = (for_kernel(windows.cut(plane, which)) for plane in planes)
         offset = means = guess.mean(axis=0)
         if isinstance(self.J, Blur):
@@ -184,9 +195,10 @@ class Patchwise(Estimator):
         return Point(problem, A, Coder.of(A).lasso((Y - offset).T, self.alpha).T), means
 
     def _window(self) -> Array:
-        return np.outer(*[hann(self.patch)] * 2).reshape(-1, 1)
+        return np.outer(hann(self.patch), hann(self.patch)).reshape(-1, 1)
 
     def _cover(self, grid: PatchGrid) -> list[Array]:
+        """The windows' total weight on each row, and on each column."""
         return [np.convolve(np.bincount(at), hann(self.patch)) for at in (grid.tops, grid.lefts)]
 
     def _blend(
@@ -216,6 +228,11 @@ def hann(length: int) -> Array:
     return np.sin(np.pi * (np.arange(length) + 0.5) / length) ** 2
 
 
+def shrinkage(J: Operator) -> int:
+    """How many pixels along a side make one datum."""
+    return J.factor if isinstance(J, Average) else 1
+
+
 def default_patch(J: Operator) -> int:
     """The side of a patchwise atom: enough for a few dozen informative data."""
     if isinstance(J, Average):
@@ -224,6 +241,7 @@ def default_patch(J: Operator) -> int:
 
 
 def _reach(J: Blur) -> int:
+    """The pixels beyond which a blur hardly matters."""
     return math.ceil(2 * J.width)
 
 

@@ -22,7 +22,7 @@ def feature_atoms(size: Size, n_atoms: int, seed: Seed = 0) -> Array:
     widths = random.choice([1, 2, np.inf, np.inf], draws)
     shapes = np.column_stack([np.ones(len(along), bool), (along >= 0) & (along < widths)])
     shapes = shapes[:, shapes.any(axis=0)]
-    different = np.sort(np.unique(shapes, axis=1, return_index=True)[1])
+    different = np.sort(np.unique(np.packbits(shapes, axis=0), axis=1, return_index=True)[1])
     if len(different) < n_atoms:
         raise ValueError(f"n_atoms is {n_atoms}, but size {size} gave {len(different)} features")
     return unit_columns(shapes[:, different[:n_atoms]].astype(np.float64))

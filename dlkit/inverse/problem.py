@@ -1,7 +1,6 @@
 """The forward problem (D1, D2, D8) and its optimality conditions (D9, D10)."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from dlkit.core import checks, limits
 from dlkit.core.arrays import Array
 from dlkit.images.patches import Size
 from dlkit.inverse.layout import Layout, analyse, each, patch_layout, synthesize
+from dlkit.inverse.lazy import lazy
 from dlkit.inverse.operators import Operator, Shape, checked_data
 
 
@@ -126,28 +126,28 @@ class Point:
     def Phi_T(self, image: Array) -> Array:
         return analyse(self.problem.layout, self.D, image)
 
-    @cached_property
+    @lazy
     def x(self) -> Array:
         """The image, Phi u."""
         return self.Phi(self.u)
 
-    @cached_property
+    @lazy
     def t(self) -> Array:
         """The smoothed size of each code."""
         return smooth_abs(self.u, self.problem.eps)
 
-    @cached_property
+    @lazy
     def rho(self) -> Array:
         """The force on the image: J'(J x - d) + beta G'G x. Without noise, xi replaces J x - d."""
         problem = self.problem
         pull = np.broadcast_to(self.xi, problem.data.shape) if problem.noiseless else misfit(self)
         return problem.with_seams(problem.back(pull), self.x)
 
-    @cached_property
+    @lazy
     def g(self) -> Array:
         return gradient(self)
 
-    @cached_property
+    @lazy
     def violation(self) -> float:
         """How far from optimal: max|g| / alpha, or a noiseless problem's relative misfit."""
         worst = np.abs(self.g).max() / self.problem.alpha

@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 
 from dlkit.core import checks
 from dlkit.core.arrays import Array
-from dlkit.inverse.custom import Matrix
 from dlkit.inverse.forward import backtrack, reconstruct
 from dlkit.inverse.operators import Operator
+from dlkit.inverse.own_operator import OwnOperator
 from dlkit.inverse.problem import Point, Problem, origin
 
 Response = Callable[[Array], tuple[Array, Array, Array]]  # z -> s(z), s'(z), s''(z)
@@ -45,7 +45,7 @@ class Sensor:
 
     def __call__(self, image: ArrayLike) -> Array:
         image = checks.float_array("image", image, 2, 3)
-        B = self.B if isinstance(self.B, Operator) else Matrix(self.B, image.shape[-2:])
+        B = self.B if isinstance(self.B, Operator) else OwnOperator(self.B, image.shape[-2:])
         return self.response(B(image))[0]
 
     @property

@@ -11,8 +11,14 @@ import numpy as np
 
 from dlkit.core import checks
 from dlkit.core.arrays import Array
-from dlkit.inverse import adjoint
-from dlkit.inverse.adjoint import DesignState, feasible_state, resolving_search, solved
+from dlkit.inverse.adjoint import (
+    TOLERANCE,
+    DesignState,
+    feasible_state,
+    first_state,
+    resolving_search,
+    solved,
+)
 from dlkit.inverse.derivatives import (
     Blocks,
     Jacobians,
@@ -114,7 +120,7 @@ def merit_search(
     """
     dx = jac.Phi(change.u) + U_times(state.point, change.D)
     slope, broken = float(np.vdot(state.point.x - state.m, dx)), float(np.abs(jac.g).sum())
-    if state.point.violation > adjoint.TOLERANCE:
+    if state.point.violation > TOLERANCE:
         nu = max(nu, (2 * slope + float(np.vdot(dx, dx))) / broken)
 
     def trial(step: float) -> Point:
@@ -151,12 +157,11 @@ def sqp_steps(
     if strategy not in (1, 2):
         raise ValueError(f"strategy must be 1 or 2, not {strategy!r}; the third is not an SQP")
     iterations = checks.count("iterations", iterations)
-    m, D = problem.checked_images(m, "m"), problem.checked_atoms(D)
-    state = feasible_state(solved(problem, unit_columns(D)), m)
+    state = first_state(problem, m, D)
     mu, nu, failures = checks.number("damping", damping) * state.loss, 0.0, 0
     while failures < 8:
         yield state
-        jac = linearise(state.point, exact=exact, tolerance=adjoint.TOLERANCE)
+        jac = linearise(state.point, exact=exact, tolerance=TOLERANCE)
         change = reduced_step(jac, state.L, mu, iterations=iterations)
         if strategy == 1:
             state, nu = merit_search(state, jac, change, nu)

@@ -11,7 +11,8 @@ from dlkit.core.arrays import Array
 from dlkit.core.display import Drawable
 from dlkit.core.files import Saveable
 from dlkit.core.iterate import drive
-from dlkit.inverse.adjoint import DesignState, adam_steps, descent_steps, lbfgs_steps
+from dlkit.inverse.adjoint import DesignState
+from dlkit.inverse.descent import adam_steps, descent_steps, lbfgs_steps
 from dlkit.inverse.problem import Problem
 from dlkit.inverse.sqp import sqp_steps
 

@@ -10,6 +10,7 @@ import dlkit as dl
 from dlkit.core import threads
 from dlkit.experiments import scenes
 from dlkit.inverse import design as designing
+from dlkit.inverse.crop_training import evened
 from dlkit.inverse.estimators import Coupled
 from dlkit.inverse.examples import checked_examples, split
 from dlkit.inverse.losses import squared_loss, within
@@ -200,7 +201,7 @@ def test_no_held_out_pixel_is_trained_on(count):
 def test_evened_keeps_the_singular_vectors():
     G = np.random.default_rng(0).normal(size=(5, 9))
     U, _, Vt = np.linalg.svd(G, full_matrices=False)
-    assert_allclose(designing.evened(1e-200 * G), U @ Vt / 5**0.5, atol=1e-6)
+    assert_allclose(evened(1e-200 * G), U @ Vt / 5**0.5, atol=1e-6)
 
 
 def wrong_curvature(z):

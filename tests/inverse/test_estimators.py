@@ -11,9 +11,9 @@ from scipy.sparse.linalg import aslinearoperator
 import dlkit as dl
 from dlkit.experiments import scenes
 from dlkit.inverse import sensor
-from dlkit.inverse.custom import Matrix
 from dlkit.inverse.estimators import Coupled, Patchwise
 from dlkit.inverse.losses import squared_loss, within
+from dlkit.inverse.own_operator import OwnOperator
 from dlkit.inverse.problem import hessian_times, origin
 from dlkit.inverse.weighted import ColumnSystem, column_problem
 
@@ -42,10 +42,10 @@ SETTINGS = {
     "saturated": (Patchwise, dl.Average(2), 6, True),
     "saturated mask": (Patchwise, HALF, 4, True),
     "coupled": (Coupled, dl.Average(2), 4, False),
-    "array": (Coupled, Matrix(DENSE, SHAPE), 4, False),
-    "sparse": (Coupled, Matrix(sparse.csr_array(DENSE * (DENSE > 0.1)), SHAPE), 4, False),
-    "operator": (Coupled, Matrix(aslinearoperator(DENSE), SHAPE), 4, False),
-    "saturated array": (Coupled, Matrix(DENSE, SHAPE), 4, True),
+    "array": (Coupled, OwnOperator(DENSE, SHAPE), 4, False),
+    "sparse": (Coupled, OwnOperator(sparse.csr_array(DENSE * (DENSE > 0.1)), SHAPE), 4, False),
+    "operator": (Coupled, OwnOperator(aslinearoperator(DENSE), SHAPE), 4, False),
+    "saturated array": (Coupled, OwnOperator(DENSE, SHAPE), 4, True),
 }
 
 
@@ -75,7 +75,7 @@ def test_gradient_matches_finite_differences_for_every_loss(name, loss, derivati
 
 
 def test_gradient_matches_finite_differences_for_a_pylops_operator(derivative):
-    J = Matrix(pytest.importorskip("pylops").Smoothing2D((3, 3), SHAPE), SHAPE)
+    J = OwnOperator(pytest.importorskip("pylops").Smoothing2D((3, 3), SHAPE), SHAPE)
     assert gradient_error(Coupled, J, 4, False, squared_loss, derivative) < 1e-3
 
 
@@ -161,7 +161,7 @@ def test_splines_recover_a_ramp():
 
 
 def test_a_matrix_is_the_same_operator_in_every_form():
-    J = Matrix(aslinearoperator(DENSE), SHAPE)
+    J = OwnOperator(aslinearoperator(DENSE), SHAPE)
     assert_allclose(J([TRUTH, 2 * TRUTH]), np.outer([1, 2], DENSE @ TRUTH.ravel()))
     assert_allclose(J.matrix(SHAPE).toarray(), DENSE)
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from dlkit.inverse.design import DESIGNED, Design
-from dlkit.inverse.study import ORDINARY
+from dlkit.inverse.model import DESIGNED, Design
+from dlkit.inverse.rivals import ORDINARY
 from dlkit.teach import Plot, Sheet, atoms, line, rule, show
 
 COLOURS = {"spline": "grey", "Tikhonov": "green", "TV": "purple", ORDINARY: "orange"}

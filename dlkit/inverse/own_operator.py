@@ -14,7 +14,7 @@ from dlkit.inverse.operators import Operator, Shape, norm
 _ONE_AT_A_TIME = threading.RLock()  # an operator may keep its own buffers or FFT plans
 
 
-class Matrix(Operator):
+class OwnOperator(Operator):
     """`J` applied to an image of `shape`, flattened row by row. Its data is a vector.
 
     Making one tests J against its adjoint.
