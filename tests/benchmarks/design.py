@@ -1,7 +1,9 @@
 """`design` against its baselines, and its time and memory.
 
-python tests/benchmarks/design.py [CASE ...] [--seeds 0 1 2]
+python tests/benchmarks/design.py [CASE ...] [--seeds 0 1 2] [--scan FILE.npz]
 python tests/benchmarks/design.py cost
+
+--scan adds a case for an MRI that is not bundled: 18 "slices" with grey values up to 255.
 """
 
 import argparse
@@ -15,7 +17,6 @@ import skimage
 import dlkit as dl
 from dlkit.experiments import scenes
 
-SINGLE_SCAN = Path(__file__).parents[3] / "shared/data/outside/studyforrest_sagittal18.npz"
 BASELINES = ("spline", "Tikhonov", "TV", "ordinary dictionary")
 
 
@@ -33,8 +34,8 @@ def mri(slices=None):
     return list(slices[2:9:2]), {"": list(slices[10:17:2])}
 
 
-def single_scan():
-    with np.load(SINGLE_SCAN) as stacks:
+def single_scan(path):
+    with np.load(path) as stacks:
         return mri(stacks["slices"] / 255)
 
 
@@ -72,7 +73,6 @@ CASES = {
     "texture": (texture, average, 0.01),
     "mri": (mri, average, 0.01),
     "photographs": (photographs, average, 0.01),
-    **({"single-scan": (single_scan, average, 0.01)} if SINGLE_SCAN.exists() else {}),
     "mri-blur": (mri, blur, 0.01),
     "text-blur": (text, blur, 0.01),
     "mri-missing": (mri, half, 0.01),
@@ -140,10 +140,13 @@ def cost():
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
-    parser.add_argument("cases", nargs="*", default=list(CASES))
+    parser.add_argument("cases", nargs="*", metavar="CASE", help=f"{', '.join(CASES)}, single-scan")
+    parser.add_argument("--scan", type=Path)
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
     arguments = parser.parse_args()
+    if arguments.scan:
+        CASES["single-scan"] = (lambda: single_scan(arguments.scan), average, 0.01)
     if arguments.cases == ["cost"]:
         cost()
     else:
-        table(arguments.cases, arguments.seeds)
+        table(arguments.cases or CASES, arguments.seeds)
