@@ -7,7 +7,8 @@ from scipy import fft
 
 from dlkit.core.arrays import Array
 from dlkit.core.jit import kernel
-from dlkit.multimodal.pyramid import Level
+from dlkit.multimodal.parts import bands, map_each
+from dlkit.multimodal.pyramid import Level, zero_filled
 
 REACH = 3  # neighbours on each side of a pixel that make its local mean
 
@@ -17,7 +18,12 @@ def detail(level: Level, spacing: int = 1) -> Level:
 
     Shading is the mean of 7 x 7 neighbours that lie `spacing` pixels apart.
     """
-    values = _high_pass(np.pad(level.values, REACH * spacing, constant_values=np.nan), spacing)
+    pad, values = REACH * spacing, np.empty_like(level.values)
+    padded = np.full(np.add(values.shape, 2 * pad), np.nan, np.float32)
+    padded[pad:-pad, pad:-pad] = level.values
+    map_each(
+        lambda rows: _high_pass(padded[rows.start :], spacing, values[rows]), bands(values.shape)
+    )
     values /= 2 * math.sqrt(level.holding(values).power) + 1e-6
     return level.holding(np.tanh(values, out=values))
 
@@ -31,19 +37,17 @@ def edges(level: Level) -> Level:
 def grain(level: Level) -> float:
     """How many pixels make one independent measurement: the sum of the squared autocorrelation."""
     size = [fft.next_fast_len(n) for n in level.values.shape]
-    power = np.abs(fft.fft2(np.nan_to_num(level.values), size)).astype(float) ** 2 + 1e-30
+    power = np.abs(fft.fft2(zero_filled(level.values), size)).astype(float) ** 2 + 1e-30
     return float(np.mean(power**2) / np.mean(power) ** 2) / 2  # sampling noise doubles the sum
 
 
 @kernel
-def _high_pass(padded: Array, spacing: int) -> Array:
+def _high_pass(padded: Array, spacing: int, result: Array) -> None:
     """Each pixel minus the mean of its neighbours, which count only as valid opposite pairs.
 
     A lopsided mean would draw the outline of the image, and two outlines match at zero shift.
     """
-    pad = REACH * spacing
-    result = np.empty((padded.shape[0] - 2 * pad, padded.shape[1] - 2 * pad), np.float32)
-    counts = np.empty(result.shape[1], np.float32)
+    pad, counts = REACH * spacing, np.empty(result.shape[1], np.float32)
     for i in range(len(result)):
         centre, total = padded[i + pad, pad:], result[i]
         for j in range(len(total)):
@@ -58,4 +62,3 @@ def _high_pass(padded: Array, spacing: int) -> Array:
                     counts[j] += np.float32(bump == bump)
         for j in range(len(total)):
             total[j] /= counts[j]
-    return result

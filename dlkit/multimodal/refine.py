@@ -1,8 +1,8 @@
-"""Sub-pixel refinement: quasi-Newton descent on a metric, from coarse scales to fine."""
+"""Sub-pixel refinement: quasi-Newton descent on a cost, from coarse scales to fine."""
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,12 +10,12 @@ from numpy.typing import ArrayLike
 from dlkit.core import checks
 from dlkit.core.arrays import Array
 from dlkit.core.jit import kernel
-from dlkit.multimodal.metrics import COSTS, Cost
-from dlkit.multimodal.pyramid import Level, finest_level, pair_up, pyramids
+from dlkit.multimodal.costs import COSTS, Cost
+from dlkit.multimodal.prepare import finest_level
+from dlkit.multimodal.pyramid import Level, pyramids
 from dlkit.multimodal.rigid import Rigid, rigid_through
 
 COARSEST_AREA = 1000  # pixels
-LEAST_OVERLAP = 16  # samples
 FIRST_STEP, LONGEST_STEP = 0.5, 2.0  # pixels of the level
 TRIALS = 40  # per level
 
@@ -24,9 +24,19 @@ TRIALS = 40  # per level
 class RefineState:
     """One step of the refinement, on images shrunk by `scale`. Costs compare within a scale."""
 
-    transform: Rigid
+    pose: Array
     cost: float
-    scale: int
+    fixed: Level = field(repr=False)
+    moving: Level = field(repr=False)
+    shape: tuple[int, ...]
+
+    @property
+    def scale(self) -> int:
+        return self.fixed.scale
+
+    @property
+    def transform(self) -> Rigid:
+        return transform_of(self.pose, self.fixed, self.moving, self.shape)
 
 
 def refine_steps(
@@ -55,79 +65,48 @@ def coarse_to_fine(
         tolerance = 0.002 if fixed.scale == 1 else 0.05
         start = pose_of(transform, fixed, moving)
         for pose, value in descend(fixed, moving, start, cost, tolerance):
-            transform = transform_of(pose, fixed, moving, transform.shape)
-            yield RefineState(transform, value, fixed.scale)
+            yield (state := RefineState(pose, value, fixed, moving, transform.shape))
+        transform = state.transform
 
 
 def pose_of(transform: Rigid, fixed: Level, moving: Level) -> Array:
-    """The three unknowns, all in pixels of the level so that one step length suits them all.
-
-    They are the arc through which `fixed` turns at its radius, and where its centre lands.
-    """
-    landing = (transform.map_points(fixed.centre) - moving.origin) / moving.scale
-    return np.array([math.radians(transform.angle) * fixed.radius, *landing])
+    """A transform as the costs take it, on these levels."""
+    landing = transform.map_points(fixed.origin + fixed.scale * fixed.middle)
+    arc = math.radians(transform.angle) * fixed.radius
+    return np.array([arc, *(landing - moving.origin) / moving.scale])
 
 
 def transform_of(pose: Array, fixed: Level, moving: Level, shape: tuple[int, ...]) -> Rigid:
     """The inverse of `pose_of`, for a fixed image of `shape`."""
+    centre = fixed.origin + fixed.scale * fixed.middle
     landing = moving.origin + moving.scale * pose[1:]
-    return rigid_through(shape, math.degrees(pose[0] / fixed.radius), fixed.centre, landing)
+    return rigid_through(shape, math.degrees(pose[0] / fixed.radius), centre, landing)
 
 
 def descend(
     fixed: Level, moving: Level, pose: Array, cost: Cost, tolerance: float
 ) -> Iterator[tuple[Array, float]]:
     """BFGS on one level: yields (pose, cost) until a step is under `tolerance` pixels."""
-    pairs = np.empty((5, fixed.samples.shape[1]))
-    H, gradient, step, reach = np.zeros((3, 3)), np.zeros(3), np.zeros(3), LONGEST_STEP
-    for _ in range(TRIALS):
-        trial = pose + step
-        count = pair_up(fixed.samples, moving.values, trial, fixed.radius, pairs)
-        if count < LEAST_OVERLAP:
-            yield pose, math.inf
+    value, gradient = cost(fixed, moving, pose)
+    yield pose, value
+    H, reach = np.eye(3) * (FIRST_STEP / (math.sqrt(gradient @ gradient) + 1e-30)), LONGEST_STEP
+    for _ in range(TRIALS - 1):
+        step = -H @ gradient
+        length = math.sqrt(step @ step)
+        if not min(length, reach) > tolerance:
             return
-        value, slopes = cost(pairs[0, :count], pairs[1, :count])
-        accepted, reach, length = _next_step(pairs, slopes, H, gradient, step, reach)
-        if accepted:
-            pose = trial
+        step *= min(1, reach / length)
+        value, new = cost(fixed, moving, pose + step)
+        if math.isinf(value):
             yield pose, value
-        if not length > tolerance:
             return
-
-
-@kernel
-def _next_step(
-    pairs: Array, slopes: Array, H: Array, gradient: Array, step: Array, reach: float
-) -> tuple[bool, float, float]:
-    """Judge the `step` just tried, update H and `gradient`, and overwrite it with the next.
-
-    Returns whether it was accepted, how far the next may go, and how far it does.
-    """
-    change, rise, first = np.empty(3), 0.0, _length(step) == 0
-    for k in range(3):
-        slope = 0.0
-        for n in range(len(slopes)):
-            slope += pairs[2 + k, n] * slopes[n]
-        change[k] = slope - gradient[k]
-        rise += step[k] * (gradient[k] + slope) / 2
-    # Slopes judge the step, because the cost itself jumps as samples enter the overlap.
-    accepted = first or rise < 0
-    reach = reach if accepted else _length(step) / 2
-    _update_inverse_hessian(H, step, change)
-    for k in range(3):
-        gradient[k] += change[k] if accepted else 0.0
-        H[k, k] += FIRST_STEP / (_length(change) + 1e-30) if first else 0.0
-    for k in range(3):
-        step[k] = -(H[k, 0] * gradient[0] + H[k, 1] * gradient[1] + H[k, 2] * gradient[2])
-    shrink = reach / _length(step) if _length(step) > reach else 1.0
-    for k in range(3):
-        step[k] *= shrink
-    return accepted, reach, _length(step)
-
-
-@kernel
-def _length(vector: Array) -> float:
-    return math.sqrt(vector[0] * vector[0] + vector[1] * vector[1] + vector[2] * vector[2])
+        _update_inverse_hessian(H, step, new - gradient)
+        # Slopes judge the step, because the cost itself jumps as samples enter the overlap.
+        if step @ (gradient + new) < 0:
+            pose, gradient = pose + step, new
+            yield pose, value
+        else:
+            reach = min(length, reach) / 2
 
 
 @kernel

@@ -10,9 +10,10 @@ from numpy.typing import ArrayLike
 from dlkit.core import checks
 from dlkit.core.arrays import Array
 from dlkit.core.threads import serial_blas
+from dlkit.multimodal.costs import COSTS, Cost
 from dlkit.multimodal.features import detail, grain
-from dlkit.multimodal.metrics import COSTS, Cost
-from dlkit.multimodal.pyramid import Level, finest_level, pyramids
+from dlkit.multimodal.prepare import finest_level
+from dlkit.multimodal.pyramid import Level, pyramids
 from dlkit.multimodal.refine import coarse_to_fine, descend, transform_of
 from dlkit.multimodal.rigid import Rigid
 from dlkit.multimodal.search import search
@@ -85,7 +86,7 @@ def _shading_misleads(fixed: Level, moving: Level, pose: Array, cost: Cost) -> b
     """Whether the images agree better without their shading, or it drags them from the match."""
     *_, (end, shaded) = descend(fixed, moving, pose, cost, 0.1)
     fixed, moving = detail(fixed), detail(moving)
-    _, unshaded = next(descend(fixed, moving, pose, cost, 0.1))
+    unshaded, _ = cost(fixed, moving, pose)
     return unshaded < shaded or math.dist(end, pose) > 0.5 * math.sqrt(grain(fixed))
 
 

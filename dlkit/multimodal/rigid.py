@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import ndimage
 
 from dlkit.core import checks, limits
 from dlkit.core.arrays import Array, Flags
 from dlkit.core.files import Saveable
+from dlkit.core.jit import kernel
+from dlkit.multimodal.parts import bands, map_each
 
 Point = tuple[float, float]  # (row, column)
 
@@ -60,14 +61,11 @@ class Rigid(Saveable):
     def resample(self, moving: ArrayLike, fill: float = 0.0) -> Array:
         """`moving` on the fixed grid, by bilinear interpolation, and `fill` beyond its edges."""
         # NaN is let through, since `register` allows it under a mask.
-        moving = checks.numeric_array("moving", moving, 2)
-        image = self._warp(checks.for_kernel(moving), order=1, mode="nearest")
-        image[~self.resample_mask(np.ones(moving.shape, bool))] = fill
-        return image
+        return self._warp(checks.numeric_array("moving", moving, 2), float(fill), nearest=False)
 
     def resample_mask(self, mask: Flags) -> Flags:
         """Which pixels of the fixed grid land on a True pixel of the moving image's `mask`."""
-        return self._warp(np.asarray(mask, bool), order=0, mode="grid-constant")
+        return self._warp(checks.numeric_array("mask", mask, 2), 0.0, nearest=True) != 0
 
     def paired_values(
         self, fixed: ArrayLike, moving: ArrayLike, moving_mask: Flags | None = None
@@ -80,11 +78,16 @@ class Rigid(Saveable):
         overlap = self.resample_mask(mask)
         return fixed[overlap], self.resample(moving)[overlap]
 
-    def _warp(self, image: np.ndarray, order: int, mode: str) -> np.ndarray:
-        corner = self.map_points((0, 0))
-        return ndimage.affine_transform(
-            image, self.rotation, corner, self.shape, order=order, mode=mode
+    def _warp(self, image: np.ndarray, fill: float, nearest: bool) -> Array:
+        image, result = checks.for_kernel(image), np.empty(self.shape)
+        rotation, corner = self.rotation, self.map_points((0, 0))
+        map_each(
+            lambda rows: _resample(
+                image, rotation, corner, fill, nearest, rows.start, result[rows]
+            ),
+            bands(self.shape),
         )
+        return result
 
 
 def rigid_through(shape: tuple[int, ...], angle: float, point: Array, target: Array) -> Rigid:
@@ -92,3 +95,26 @@ def rigid_through(shape: tuple[int, ...], angle: float, point: Array, target: Ar
     turn = Rigid(shape, math.remainder(angle, 360))
     down, across = target - turn.centre - turn.rotation @ (point - turn.centre)
     return Rigid(shape, turn.angle, (float(down), float(across)))
+
+
+@kernel
+def _resample(
+    image: Array, R: Array, corner: Array, fill: float, nearest: bool, first: int, result: Array
+) -> None:
+    """The image at R (i, j) + corner, for rows i from `first`. It reaches half a pixel outside."""
+    bottom, right = image.shape[0] - 1, image.shape[1] - 1
+    for i in range(len(result)):
+        for j in range(result.shape[1]):
+            row = R[0, 0] * (first + i) + R[0, 1] * j + corner[0]
+            column = R[1, 0] * (first + i) + R[1, 1] * j + corner[1]
+            if not (-0.5 <= row < bottom + 0.5 and -0.5 <= column < right + 0.5):
+                result[i, j] = fill
+            elif nearest:
+                result[i, j] = image[min(int(row + 0.5), bottom), min(int(column + 0.5), right)]
+            else:
+                y, x = int(row), int(column)
+                u, v = max(row - y, 0.0), max(column - x, 0.0)
+                below, beside = min(y + 1, bottom), min(x + 1, right)
+                upper = (1 - v) * image[y, x] + v * image[y, beside]
+                lower = (1 - v) * image[below, x] + v * image[below, beside]
+                result[i, j] = (1 - u) * upper + u * lower

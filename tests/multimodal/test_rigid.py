@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import ndimage
 
 from dlkit import Rigid
 
@@ -40,3 +41,14 @@ def test_what_lies_outside_is_filled_and_left_out_of_the_pairs():
 def test_points_must_be_rows_of_two():
     with pytest.raises(ValueError, match="points must have shape"):
         Rigid((4, 4)).map_points(np.zeros((2, 5)))
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (37, 20), (500, 300)])
+def test_resampling_agrees_with_scipy(shape):
+    image, move = np.random.default_rng(0).random(shape), Rigid((450, 310), 7, (0.3, -30.4))
+    places = move.rotation, move.map_points((0, 0)), move.shape
+    inside = ndimage.affine_transform(image > -1, *places, order=0, mode="grid-constant")
+    blended = ndimage.affine_transform(image, *places, order=1, mode="nearest")
+    np.testing.assert_allclose(move.resample(image, -1), np.where(inside, blended, -1), atol=1e-9)
+    mask = ndimage.affine_transform(image > 0.5, *places, order=0, mode="grid-constant")
+    assert np.array_equal(move.resample_mask(image > 0.5), mask)

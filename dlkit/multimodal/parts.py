@@ -1,0 +1,26 @@
+"""Work split into parts that threads can share: items of a list, or windows of an image."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from dlkit.core.threads import map_chunks
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+BAND_PIXELS = 2**17  # few enough to stay in the processor's cache
+
+
+def map_each(
+    work: Callable[[Item], Result], items: Sequence[Item], label: str | None = None
+) -> list[Result]:
+    """`work(item)` for each item, on all cores."""
+    if len(items) == 1:
+        return [work(items[0])]
+    return list(map_chunks(lambda which: work(items[which.start]), len(items), 1, label))
+
+
+def bands(shape: tuple[int, ...], least: int = 1) -> list[slice]:
+    """The rows of an image in runs of about `BAND_PIXELS`, and of at least `least` rows."""
+    rows = max(least, BAND_PIXELS // max(shape[1], 1))
+    return [slice(top, min(top + rows, shape[0])) for top in range(0, shape[0], rows)]
