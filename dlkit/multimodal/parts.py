@@ -20,7 +20,13 @@ def map_each(
     return list(map_chunks(lambda which: work(items[which.start]), len(items), 1, label))
 
 
-def bands(shape: tuple[int, ...], least: int = 1) -> list[slice]:
-    """The rows of an image in runs of about `BAND_PIXELS`, and of at least `least` rows."""
-    rows = max(least, BAND_PIXELS // max(shape[1], 1))
+def bands(shape: tuple[int, ...]) -> list[slice]:
+    """The rows of an image, in runs of about `BAND_PIXELS`."""
+    rows = BAND_PIXELS // max(shape[1], 1) + 1
     return [slice(top, min(top + rows, shape[0])) for top in range(0, shape[0], rows)]
+
+
+def widened(run: slice, margin: int) -> tuple[slice, slice]:
+    """A run of pixels with a margin at each end, and where the run lies within that."""
+    start = max(run.start - margin, 0)
+    return slice(start, run.stop + margin), slice(run.start - start, run.stop - start)

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from dlkit.core import checks, limits
 from dlkit.core.arrays import Array, Flags
 from dlkit.core.jit import kernel
-from dlkit.multimodal.parts import bands, map_each
-from dlkit.multimodal.pyramid import Level
+from dlkit.multimodal.parts import bands, map_each, widened
+from dlkit.multimodal.pyramid import SMOOTHING, Level, blur
 
 SMALLEST_SIDE = 8
 THINNEST = 250  # length over width; the search turns an image on a square as long as it is
@@ -26,12 +26,15 @@ def finest_level(name: str, image: ArrayLike, mask: ArrayLike | None) -> Level:
     low, high = _range(name, image, valid)
     values = np.empty(image.shape, np.float32)
 
-    def rescale(band: slice) -> None:  # in bands, to avoid a float64 copy of the whole
-        _rescale(checks.for_kernel(image[band]), valid[band].copy(), low, high, values[band])
+    def fill(band: slice) -> None:
+        outer, inner = widened(band, 1)
+        scaled = _rescaled(checks.for_kernel(image[outer]), valid[outer].copy(), low, high)
+        blur(scaled, SMOOTHING, 1, inner.start, values[band])
 
-    map_each(rescale, bands(image.shape))
-    level = Level(values, np.array([rows[0], columns[0]], float), 1).shrunk(1)
-    if min(values.shape) < SMALLEST_SIDE or level.sample_count < SMALLEST_SIDE**2 / 2:
+    map_each(fill, bands(image.shape))
+    level = Level(values, np.array([rows[0], columns[0]], float), 1)
+    scattered = level.area < values.size / 2 and level.sample_count < SMALLEST_SIDE**2 / 2
+    if min(values.shape) < SMALLEST_SIDE or scattered:
         raise ValueError(f"{name} is too small: it needs about 8 x 8 valid pixels side by side")
     if max(values.shape) > THINNEST * min(values.shape):
         raise ValueError(f"{name} is over {THINNEST} times as long as it is wide; crop it")
@@ -72,8 +75,10 @@ def _range(name: str, image: np.ndarray, valid: Flags) -> tuple[float, float]:
 
 
 @kernel
-def _rescale(image: Array, valid: Flags, low: float, high: float, result: Array) -> None:
+def _rescaled(image: Array, valid: Flags, low: float, high: float) -> Array:
+    result = np.empty(image.shape, np.float32)
     for i in range(image.shape[0]):
         for j in range(image.shape[1]):
             value = min(max((image[i, j] - low) * (1 / (high - low)), 0.0), 1.0)
             result[i, j] = value if valid[i, j] else np.nan
+    return result

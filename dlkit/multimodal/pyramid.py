@@ -13,6 +13,7 @@ from dlkit.multimodal.parts import bands, map_each
 from dlkit.multimodal.sampling import interpolate, lattice
 
 CHUNK_SAMPLES = 50_000
+SMOOTHING = np.array([0.25, 0.5, 0.25], np.float32)
 
 
 class Samples(NamedTuple):
@@ -70,10 +71,10 @@ class Level:
 
     def shrunk(self, factor: int) -> "Level":
         """Lightly smoothed, then averaged over squares of `factor` pixels."""
-        taps = np.convolve([0.25, 0.5, 0.25], [1 / factor] * factor).astype(np.float32)
+        taps = np.convolve(SMOOTHING, np.ones(factor, np.float32) / factor)
         small = np.empty([side // factor for side in self.values.shape], np.float32)
         map_each(
-            lambda rows: _blur(self.values, taps, factor, rows.start, small[rows]),
+            lambda rows: blur(self.values, taps, factor, rows.start, small[rows]),
             bands(small.shape),
         )
         return Level(small, self.origin + self.scale * (factor - 1) / 2, self.scale * factor)
@@ -100,7 +101,7 @@ def zero_filled(values: Array) -> Array:
 
 
 @kernel
-def _blur(image: Array, taps: Array, stride: int, first: int, result: Array) -> None:
+def blur(image: Array, taps: Array, stride: int, first: int, result: Array) -> None:
     """Weighted means of the valid pixels, wherever those carry over a quarter of the weight.
 
     `result` takes the rows from `first` on. `down` and `both` hold a weighted sum above its weight.

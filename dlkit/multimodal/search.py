@@ -20,6 +20,7 @@ from dlkit.multimodal.sampling import interpolate
 CHANCE = 5.0  # standard errors: about the most that unrelated images reach somewhere
 FITTED = 6  # degrees of freedom that are no evidence: three for Fisher's z, three for the pose
 EDGE_WEIGHT = 0.75  # edges are sparse and all of one sign, so chance lines them up more easily
+DECISIVE = 0.6  # a score so high that the edges need not be searched
 PEAKS_PER_ANGLE = 2
 SAME_PEAK = 3.0  # poses closer than this many pixels of their level are one answer
 CHUNK_VALUES = 2**17
@@ -34,10 +35,15 @@ def search(
     Chance is always among the rivals, because unrelated images match somewhere too.
     """
     matches = _finalists(fixed, moving, factor, count, reversible=metric == "mi")
-    if metric == "mi":  # across modalities, contrast may be reversed, or only the edges shared
+    # Across modalities, contrast may be reversed, or only the edges shared.
+    if metric == "mi" and _winner(matches, fixed.radius)[1] < DECISIVE:
         outlines = _finalists(edges(fixed), edges(moving), factor, count, reversible=False)
         matches = np.vstack([matches, outlines * (1, 1, 1, EDGE_WEIGHT)])
-    best, *rivals = _distinct(matches, fixed.radius, len(matches))
+    return _winner(matches, fixed.radius)
+
+
+def _winner(matches: Array, radius: float) -> tuple[Array, float]:
+    best, *rivals = _distinct(matches, radius, len(matches))
     rival = max([CHANCE, *(match[3] for match in rivals)])
     return best[:3], float(1 - rival / max(best[3], rival))
 
