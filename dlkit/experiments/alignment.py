@@ -5,16 +5,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy import stats
+import scipy
 
 from dlkit.core.arrays import Array
 from dlkit.core.progress import progress
-from dlkit.core.threads import map_chunks
 from dlkit.experiments.noise import CELL_PENALTY, NoisyPatches
 from dlkit.experiments.perturbations import landmark_error, perturb, perturbations
 from dlkit.images import datasets
 from dlkit.multimodal.coupled import ssr
 from dlkit.multimodal.model import learn_multimodal
+from dlkit.multimodal.parts import map_each
 from dlkit.multimodal.refine import refine_steps
 from dlkit.multimodal.registration import RegistrationWarning, register
 from dlkit.multimodal.rigid import Rigid
@@ -39,14 +39,14 @@ def choose_sigma1(
     if len(sigmas) == 1:
         return sigmas[0]
 
-    def scores(which: slice) -> list[float]:
-        known, unseen = np.s_[which.start :: 2], np.s_[1 - which.start :: 2]
+    def scores(first: int) -> list[float]:
+        known, unseen = np.s_[first::2], np.s_[1 - first :: 2]
         patches = _patches(sources[known], targets[known], level, seed)
         start, tests = patches.standard(), list(zip(sources[unseen], targets[unseen], strict=True))
         fits = [patches.robust(start, sigma1).atoms for sigma1 in sigmas]
         return [sum(ssr(patches.predict(D, x), y) for x, y in tests) for D in fits]
 
-    return sigmas[int(np.argmin(np.sum(list(map_chunks(scores, 2, 1)), axis=0)))]
+    return sigmas[int(np.argmin(np.sum(map_each(scores, (0, 1)), axis=0)))]
 
 
 def paper_predictions(
@@ -141,7 +141,7 @@ class Comparison:
         The perturbations of one pair mostly end at one optimum, so they are not separate samples.
         """
         a, b = (self.scores(name, level, measure).mean(axis=1) for name in (ROBUST, STANDARD))
-        return 1.0 if np.array_equal(a, b) else float(stats.ttest_rel(a, b).pvalue)
+        return 1.0 if np.array_equal(a, b) else float(scipy.stats.ttest_rel(a, b).pvalue)
 
 
 def leave_out(
@@ -157,12 +157,11 @@ def leave_out(
     source, target = sources.pop(pair), targets.pop(pair)
 
     def trial(method: str, level: float, image: Array, sigma1: float | None = None) -> Trial:
-        def work(which: slice) -> dict[str, float]:
-            truth = truths[which.start]
+        def work(truth: Rigid) -> dict[str, float]:
             found = realign(target, image, truth, method == RAW)
             return {metric: landmark_error(each, truth) for metric, each in found.items()}
 
-        errors = list(map_chunks(work, len(truths), 1))
+        errors = map_each(work, truths)
         scores = {metric: np.array([each[metric] for each in errors]) for metric in errors[0]}
         predicted = {} if method == RAW else {"ssr": np.array([ssr(image, target)])}
         return Trial(method, level, sigma1, predicted | scores)

@@ -14,7 +14,7 @@ NOISE = 0.2
 
 
 @dataclass(frozen=True, eq=False)
-class Training:
+class DamagedFit:
     """A training pair, what was learned from it, and which atoms serve only its damage."""
 
     source: Array
@@ -23,7 +23,7 @@ class Training:
     wasted: Flags
 
 
-def train_with_damage(share: float, seed: int = 0) -> Training:
+def train_with_damage(share: float, seed: int = 0) -> DamagedFit:
     """Learn from the gravel pair's top-left quarter, with `share` of the target turned to noise.
 
     An atom is wasted if its mean squared coefficient is at least ten times as large on damaged
@@ -40,9 +40,9 @@ def train_with_damage(share: float, seed: int = 0) -> Training:
         return np.mean(encode(X, model.atoms, model.penalty) ** 2, axis=1)
 
     wasted = energy(np.s_[edge:]) >= 10 * energy(np.s_[:edge]) if share else np.zeros(64, bool)
-    return Training(source, target, model, wasted)
+    return DamagedFit(source, target, model, wasted)
 
 
-def m_figure_1() -> dict[str, Training]:
+def m_figure_1() -> dict[str, DamagedFit]:
     """The standard method on a pair that corresponds everywhere, and on one that does not."""
     return {"perfect": train_with_damage(0), "half noise": train_with_damage(0.5)}

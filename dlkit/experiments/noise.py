@@ -1,17 +1,17 @@
 """Paper M's Figures 2 and 3: learning with half the patches replaced by noise, for each sigma1."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from dlkit.core.arrays import Array, Flags
-from dlkit.core.threads import map_chunks
 from dlkit.images import datasets
 from dlkit.multimodal.coupled import CoupledDictionary, ssr
 from dlkit.multimodal.damage import noise_patches
 from dlkit.multimodal.em import RobustDictionary, learn_em, learn_standard
 from dlkit.multimodal.pairs import Images, Pairs, Scale
+from dlkit.multimodal.parts import map_each
 
 SIGMAS = (0.05, 0.1, 0.13, 0.15, 0.17, 0.2, 0.23, 0.25, 0.3, 0.4, 0.6)
 SIZE, N_ATOMS, STRIDE = 10, 100, 5
@@ -43,7 +43,7 @@ class NoisyPatches:
     ) -> "NoisyPatches":
         pairs, unchanged = Pairs.of(sources, targets, SIZE), Scale(0, 1)
         mean = np.repeat([[pairs.source_scale.mean], [pairs.target_scale.mean]], SIZE**2, axis=0)
-        raw = Pairs(pairs.sources, pairs.targets, pairs.grids, unchanged, unchanged)
+        raw = replace(pairs, source_scale=unchanged, target_scale=unchanged)
         X = raw.stacked(raw.sample(count, seed))
         X, noisy = noise_patches(X, level, target_only=target_only, seed=seed + 1)
         return cls(X - mean, mean, noisy, penalty, seed)
@@ -100,14 +100,12 @@ def sweep_sigma1(
     """Train on the left half of a pair, at noise level 0.5, and predict its right half."""
     (left, right), (known, unknown) = np.hsplit(source, 2), np.hsplit(target, 2)
     patches = NoisyPatches.of(left, known, penalty=penalty, count=count, seed=seed)
-    start, tried = patches.standard(), [*sigmas, None]
+    start = patches.standard()
 
     def score(atoms: Array) -> float:
         return ssr(patches.predict(atoms, right), unknown)
 
-    *fits, learned = map_chunks(
-        lambda which: patches.robust(start, tried[which.start], rule), len(tried), 1, "sigma1"
-    )
+    *fits, learned = map_each(lambda s: patches.robust(start, s, rule), [*sigmas, None], "sigma1")
     return Sweep(
         source,
         target,

@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 
 from dlkit.core.arrays import Array, Flags
-from dlkit.core.threads import map_chunks
+from dlkit.multimodal.parts import map_each
 from dlkit.multimodal.registration import register
 from dlkit.multimodal.rigid import Rigid
 
@@ -45,8 +45,8 @@ def registration_errors(
     """
     truths = perturbations(fixed.shape) if truths is None else truths
 
-    def error(which: slice) -> float:
-        moving, valid = perturb(aligned, truths[which.start])
-        return landmark_error(register(fixed, moving, metric, valid), truths[which.start])
+    def error(truth: Rigid) -> float:
+        moving, valid = perturb(aligned, truth)
+        return landmark_error(register(fixed, moving, metric, valid), truth)
 
-    return np.array(list(map_chunks(error, len(truths), 1, "registering")))
+    return np.array(map_each(error, truths, "registering"))

@@ -6,18 +6,20 @@ because stacked atoms reconstruct such pairs well. Predicting the target from th
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import count
 
 import numpy as np
-from scipy import ndimage, special
+import scipy
 
 from dlkit.core import checks
 from dlkit.core.arrays import Array, Flags, Seed
 from dlkit.multimodal.baselines import BASELINES
+from dlkit.multimodal.chain import fit_chain
 from dlkit.multimodal.confidence import decide
 from dlkit.multimodal.pairs import Pairs
-from dlkit.multimodal.regression import SIZE, Training, fit_chain
-from dlkit.multimodal.stages import DICTIONARY_CHAIN
+from dlkit.multimodal.parts import in_bands
+from dlkit.multimodal.training import SIZE, TrainingSet
 
 WIDTH, SPECK = 6.0, 1.0  # pixels over which agreement, and whiteness, are judged
 START_ROUNDS, ROUNDS = 2, 5
@@ -28,13 +30,13 @@ NARROWEST = 0.03  # a discordance this close to the usual one never counts again
 
 def detail(image: Array) -> Array:
     """The image less its mean over a patch, so that uneven lighting is no disagreement."""
-    return image - ndimage.uniform_filter(image, SIZE)
+    return in_bands(lambda x: x - scipy.ndimage.uniform_filter(x, SIZE), image, margin=SIZE)
 
 
 def smooth(image: Array, width: float) -> Array:
     """A local mean with a standard deviation of about `width` pixels: two passes of a box."""
-    side = 2 * round(width * 1.22) + 1
-    return np.maximum(ndimage.uniform_filter(ndimage.uniform_filter(image, side), side), 0)
+    box = partial(scipy.ndimage.uniform_filter, size=(side := 2 * round(width * 1.22) + 1))
+    return in_bands(lambda x: np.maximum(box(box(x)), 0), image, margin=side)
 
 
 def discordance(target: Array, guess: Array, width: float = WIDTH) -> tuple[Array, Array]:
@@ -45,28 +47,37 @@ def discordance(target: Array, guess: Array, width: float = WIDTH) -> tuple[Arra
     """
     y, f = detail(target), detail(guess)
     e, t = smooth((y - f) ** 2, width), smooth(y**2 + f**2, width)
-    return np.minimum(e / (t + 1e-9 * t.max() + np.finfo(t.dtype).tiny), 2), t
+    return np.minimum(ratio(e, t), 2), t
+
+
+def ratio(energy: Array, whole: Array) -> Array:
+    """One energy over another, or zero where both vanish."""
+    return energy / (whole + (1e-9 * whole.max() + np.finfo(whole.dtype).tiny))
 
 
 def whiteness(image: Array) -> Array:
     """Near 1 where an image is white noise about its mean, and near 0 where it is smooth."""
     down, across = np.diff(image, axis=0, prepend=image[:1]), np.diff(image, prepend=image[:, :1])
-    steps = down**2 + across**2
-    energy = smooth((image - image.mean()) ** 2, SPECK)
-    return smooth(steps / 4, SPECK) / (energy + 1e-9 * energy.max() + np.finfo(energy.dtype).tiny)
+    return ratio(
+        smooth((down**2 + across**2) / 4, SPECK), smooth((image - image.mean()) ** 2, SPECK)
+    )
 
 
 def looks_white(image: Array) -> Flags:
     """Areas of white noise at least 7 pixels wide, and their rims. A sharp edge is too thin."""
-    return ndimage.maximum_filter(
-        ndimage.uniform_filter(1.0 * (whiteness(image) > 0.5), 7) > 0.9, 9
-    )
+
+    def areas(white: Flags) -> Flags:
+        return scipy.ndimage.maximum_filter(scipy.ndimage.uniform_filter(1.0 * white, 7) > 0.9, 9)
+
+    return in_bands(areas, whiteness(image) > 0.5, margin=7)
 
 
 def noise_pixels(target: Array, guess: Array, suspects: Flags) -> Flags:
     """Paper M's h = 1: `suspects` whose error is twice the usual, and half their own energy."""
+    if suspects.all() or not suspects.any():
+        return np.zeros_like(suspects)
     r = (target - guess) ** 2
-    usual = np.inf if suspects.all() else r.mean(where=~suspects)
+    usual = r.mean(where=~suspects)
     local = smooth((target - target.mean()) ** 2, SPECK)
     return suspects & (smooth(r, SPECK) > np.maximum(2 * usual, local / 2))
 
@@ -83,7 +94,7 @@ class Mixture:
         """(M6) for this mixture. Agreeing better than usual is no cause for doubt."""
         z = np.maximum(s - self.mean, 0) / self.spread
         odds = (1 - self.prior) / self.prior * 2 / (self.spread * np.sqrt(2 * np.pi))
-        return special.expit(float(np.log(odds)) - z**2 / 2)
+        return scipy.special.expit(float(np.log(odds)) - z**2 / 2)
 
 
 def fit_mixture(s: Array, rounds: int = 20) -> Mixture:
@@ -107,6 +118,15 @@ class AgreementState:
     confidence: list[Array] = field(repr=False)
     mixture: Mixture
 
+    def mended(self, pairs: Pairs) -> Pairs:
+        """The pairs with each rejected pixel replaced by its guess."""
+        kept = map(decide, self.confidence)
+        return replace(pairs, targets=list(map(np.where, kept, pairs.targets, self.guesses)))
+
+    def trusted(self, pairs: Pairs, count: int, seed: Seed) -> TrainingSet:
+        """Patches where there is confidence, `mended` in case none of them is all sound."""
+        return TrainingSet.of(self.mended(pairs), self.confidence, count, seed)
+
 
 def agreement_steps(pairs: Pairs, seed: Seed = 0) -> Iterator[AgreementState]:
     """Endless rounds: fit a quick predictor where there is confidence, then judge every pixel.
@@ -116,7 +136,7 @@ def agreement_steps(pairs: Pairs, seed: Seed = 0) -> Iterator[AgreementState]:
     """
     random = checks.generator(seed)
     suspects = [looks_white(y) for y in pairs.targets]
-    training = Training.of(pairs, [1.0 - each for each in suspects], COUNT, random)
+    training = TrainingSet.of(pairs, [1.0 - each for each in suspects], COUNT, random)
     for done in count():
         predictor = fit_chain(training, BASELINES["ridge on both"])
         guesses = [predictor.predict(source) for source in pairs.sources]
@@ -124,7 +144,7 @@ def agreement_steps(pairs: Pairs, seed: Seed = 0) -> Iterator[AgreementState]:
         noise = suspects if starting else list(map(noise_pixels, pairs.targets, guesses, suspects))
         state = e_step(pairs.targets, guesses, noise, starting)
         yield state
-        training = Training.of(mended(pairs, state), state.confidence, COUNT, random)
+        training = state.trusted(pairs, COUNT, random)
 
 
 def e_step(
@@ -136,13 +156,13 @@ def e_step(
     quiet = 0.1 * np.mean([each.mean() for each in t])
     telling = np.hstack([a[b >= quiet][::17] for a, b in zip(s, t, strict=True)])
     mixture, cut = fit_mixture(telling), np.quantile(telling, BEST)
-    confidence = []
-    for each, energy, noisy in zip(s, t, noise, strict=True):
+
+    def trust(s: Array, t: Array, noise: Flags) -> Array:
         if starting:
-            trust = 1.0 * ((each <= cut) | (energy < quiet))
-        else:
-            trust = _filled(mixture.confidence(each), energy < quiet)
-        confidence.append(trust * ~noisy)
+            return 1.0 * (((s <= cut) | (t < quiet)) & ~noise)
+        return _filled(mixture.confidence(s), t < quiet) * ~noise
+
+    confidence = list(map(partial(in_bands, trust, margin=3 * int(WIDTH)), s, t, noise))
     return AgreementState(guesses, list(s), confidence, mixture)
 
 
@@ -150,8 +170,7 @@ def confidence_everywhere(
     whole: Pairs, excerpts: Pairs, state: AgreementState, seed: Seed = 0
 ) -> list[Array]:
     """One more round: learn from the `excerpts` that `state` judged, and judge the `whole`."""
-    training = Training.of(mended(excerpts, state), state.confidence, COUNT, seed)
-    predictor = fit_chain(training, BASELINES["ridge on both"])
+    predictor = fit_chain(state.trusted(excerpts, COUNT, seed), BASELINES["ridge on both"])
     guesses, targets = (  # in single precision, as the E-step holds many arrays of this size
         [whole.target_scale.standard(image).astype(np.float32) for image in images]
         for images in (map(predictor.predict, whole.sources), whole.targets)
@@ -165,32 +184,3 @@ def _filled(trust: Array, silent: Flags) -> Array:
     heard = (~silent).astype(np.float32)
     doubt = smooth((1 - trust) * heard, WIDTH) / (smooth(heard, WIDTH) + 0.05)
     return np.where(silent, 1 - doubt, trust)
-
-
-def misleads(pairs: Pairs, state: AgreementState, seed: Seed = 0) -> bool:
-    """Whether learning from the rejected pixels too would spoil the prediction of the kept ones.
-
-    A region that is merely hard can be learned at little loss elsewhere. A damaged one looks like
-    any other in the source, so least squares must compromise: the kept pixels then lose a fair
-    part of what the rejected ones gain.
-    """
-    kept = list(map(decide, state.confidence))
-    if np.mean([each.mean() for each in kept]) > 0.995:
-        return False
-
-    def errors(training: Training) -> Array:
-        """The squared error summed over rejected pixels, and over kept ones."""
-        guesses = map(fit_chain(training, DICTIONARY_CHAIN).predict, pairs.sources)
-        maps = zip(kept, guesses, pairs.targets, strict=True)
-        return np.sum([np.bincount(k.ravel(), (f - y).ravel() ** 2, 2) for k, f, y in maps], axis=0)
-
-    careful = errors(Training.of(mended(pairs, state), state.confidence, COUNT, seed))
-    trusting = errors(Training.of(pairs, None, COUNT, seed))
-    gain, loss = careful[0] - trusting[0], trusting[1] - careful[1]
-    return bool(loss > max(0.03 * gain, 0.15 * careful[1]))
-
-
-def mended(pairs: Pairs, state: AgreementState) -> Pairs:
-    """The pairs with each rejected pixel replaced by its guess, for when no patch is all sound."""
-    kept = map(decide, state.confidence)
-    return replace(pairs, targets=list(map(np.where, kept, pairs.targets, state.guesses)))

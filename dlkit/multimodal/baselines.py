@@ -3,12 +3,15 @@
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 from dlkit.core.arrays import Array, Indices
 from dlkit.images.patches import PatchGrid
-from dlkit.multimodal.regression import FOLDS, Learner, Training, average_patches
-from dlkit.multimodal.stages import learn_lookup, learn_stage
+from dlkit.multimodal.chain import Learner, average_patches
+from dlkit.multimodal.lookup import learn_lookup
+from dlkit.multimodal.ridge import FOLDS
+from dlkit.multimodal.stages import learn_stage
+from dlkit.multimodal.training import TrainingSet
 
 NEIGHBOURS = (1, 2, 4, 8, 16, 32, 64, 128)
 
@@ -28,7 +31,7 @@ def mean_of(Y: Array, chosen: Indices) -> Array:
     """For each row of `chosen`, the mean of those columns of Y."""
     n, k = chosen.shape
     rows = np.full(n * k, 1 / k), chosen.ravel(), np.arange(n + 1) * k
-    return (sparse.csr_array(rows, shape=(n, Y.shape[1])) @ Y.T).T
+    return (scipy.sparse.csr_array(rows, shape=(n, Y.shape[1])) @ Y.T).T
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,10 +49,9 @@ class Nearest:
         return average_patches(source.shape, make)
 
 
-def learn_nearest(training: Training, guesses: list[Array]) -> Nearest:
+def learn_nearest(training: TrainingSet, guesses: list[Array]) -> Nearest:
     """Keep the training patches, and choose the k that best predicts one fold from the others."""
-    X, Y = training.cut(training.sources()).astype(np.float32), training.cut(training.targets())
-    folds = training.folds()
+    X, Y, folds = training.cut(training.sources).astype(np.float32), training.Y, training.folds
     held, rest = np.flatnonzero(folds == 0), np.flatnonzero((folds > 0) & (folds < FOLDS))
     if len(held) == 0 or len(rest) == 0:
         return Nearest(X, Y, 1)

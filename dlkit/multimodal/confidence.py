@@ -8,7 +8,7 @@ X is (d, n), and the other arrays hold one number per patch.
 import math
 
 import numpy as np
-from scipy import special
+import scipy
 
 from dlkit.core.arrays import Array, Flags
 from dlkit.core.jit import kernel
@@ -16,7 +16,8 @@ from dlkit.core.jit import kernel
 
 def residual_energy(X: Array, D: Array, A: Array) -> Array:
     """r = |x - D a|^2, the left side of (M8): what the dictionary leaves unexplained."""
-    return np.sum((X - D @ A) ** 2, axis=0)
+    residuals = X.T - A.T @ D.T  # transposed, because a patch's pixels lie together in memory
+    return np.vecdot(residuals, residuals)
 
 
 def centred_energy(X: Array) -> Array:
@@ -85,5 +86,5 @@ def expected_log_likelihood(q: Array, log_p0: Array, log_p1: Array, prior: float
 
 def lower_bound(q: Array, log_p0: Array, log_p1: Array, prior: float = 0.5) -> float:
     """Q plus the entropy of q. It never exceeds (M4), and touches it when q is (M6)."""
-    entropy = np.sum(special.entr(q) + special.entr(1.0 - q))
+    entropy = np.sum(scipy.special.entr(q) + scipy.special.entr(1.0 - q))
     return expected_log_likelihood(q, log_p0, log_p1, prior) + float(entropy)

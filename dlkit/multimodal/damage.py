@@ -1,8 +1,8 @@
 """Ways to spoil training data on purpose. Each also says which part it spoiled."""
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy import ndimage
 
 from dlkit.core import checks
 from dlkit.core.arrays import Array, Flags, Seed
@@ -19,7 +19,7 @@ def noise_patches(
     A noise patch is the mean of all patches, plus N(0, (sigma / 10)^2) once, plus N(0, sigma^2) at
     each pixel. Returns the new patches, and which of them are noise.
     """
-    X, random = checks.float_array("X", X, 2).copy(), checks.generator(seed)
+    X, random = np.array(checks.real_array("X", X, 2), float), checks.generator(seed)
     sigma = checks.number("sigma", sigma, zero_allowed=True)
     noisy = random.permutation(X.shape[1]) < round(_share("level", level) * X.shape[1])
     part = X[len(X) // 2 :] if target_only else X
@@ -36,18 +36,17 @@ def damage_band(
     rows = round(_share("share", share) * len(image))
     top, band = random.integers(len(image) - rows + 1), np.zeros(image.shape, bool)
     band[top : top + rows] = True
-    return np.where(
-        band, _spoiled(image, checks.choice("kind", kind, DAMAGES), random), image
-    ), band
+    spoiled = _spoiled(image, checks.choice("kind", kind, DAMAGES), random)
+    return np.where(band, spoiled, image), band
 
 
 def _spoiled(image: Array, kind: str, random: np.random.Generator) -> Array:
     if kind == "shifted":
-        return ndimage.shift(image, (1, 2), order=0, mode="reflect")
+        return scipy.ndimage.shift(image, (1, 2), order=0, mode="reflect")
     if kind == "replaced":
         return np.roll(image, np.array(image.shape) // 2, axis=(0, 1))[:, ::-1]
     if kind == "blurred":
-        return ndimage.gaussian_filter(image, 4)
+        return scipy.ndimage.gaussian_filter(image, 4)
     if kind == "blank":
         return np.full(image.shape, image.mean())
     photon = np.ptp(image) / PHOTONS or 1

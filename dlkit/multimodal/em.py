@@ -172,7 +172,7 @@ def learn_gaussian_em(
 
 
 def _checked(X: ArrayLike) -> Array:
-    X = checks.float_array("X", X, 2)
+    X = np.asfortranarray(checks.real_array("X", X, 2), float)  # the layout that coding reads
     if not np.ptp(X, axis=0).any():
         raise ValueError("X is constant within every patch, so noise cannot be told from signal")
     return X

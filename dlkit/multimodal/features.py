@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from scipy import fft
+import scipy
 
 from dlkit.core.arrays import Array
 from dlkit.core.jit import kernel
@@ -36,8 +36,8 @@ def edges(level: Level) -> Level:
 
 def grain(level: Level) -> float:
     """How many pixels make one independent measurement: the sum of the squared autocorrelation."""
-    size = [fft.next_fast_len(n) for n in level.values.shape]
-    power = np.abs(fft.fft2(zero_filled(level.values), size)).astype(float) ** 2 + 1e-30
+    size = [scipy.fft.next_fast_len(n) for n in level.values.shape]
+    power = np.abs(scipy.fft.fft2(zero_filled(level.values), size)).astype(float) ** 2 + 1e-30
     return float(np.mean(power**2) / np.mean(power) ** 2) / 2  # sampling noise doubles the sum
 
 

@@ -6,7 +6,7 @@ Throughout, a and b are (n,): the fixed and the moving image at the same n place
 from functools import cache
 
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from dlkit.core import checks
 from dlkit.core.arrays import Array
@@ -49,7 +49,7 @@ def binning(chunks: list[Array], bins: int) -> tuple[float, float]:
 @cache
 def window(bins: int) -> Array:
     """The symmetric matrix that passes a quarter of each bin to either neighbour."""
-    return ndimage.convolve1d(np.eye(bins), [0.25, 0.5, 0.25], mode="nearest")
+    return scipy.ndimage.convolve1d(np.eye(bins), [0.25, 0.5, 0.25], mode="nearest")
 
 
 @kernel

@@ -1,29 +1,26 @@
 """`learn_multimodal`: find where training pairs correspond, then learn to predict from there."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from dlkit.core import checks
-from dlkit.core.arrays import Array, Flags, Seed
+from dlkit.core.arrays import Array, Seed
 from dlkit.core.display import Drawable
 from dlkit.core.iterate import drive
-from dlkit.core.progress import progress
-from dlkit.images.patches import patch_grid
 from dlkit.multimodal.agreement import (
+    COUNT,
     ROUNDS,
+    AgreementState,
     agreement_steps,
     confidence_everywhere,
-    mended,
-    misleads,
 )
-from dlkit.multimodal.baselines import BASELINES
+from dlkit.multimodal.chain import Predictor, fit_chain
+from dlkit.multimodal.comparison import METHODS, held_out_errors
+from dlkit.multimodal.confidence import decide
 from dlkit.multimodal.pairs import Images, Pairs
-from dlkit.multimodal.regression import SIZE, Predictor, Training, fit_chain
 from dlkit.multimodal.stages import DICTIONARY_CHAIN
-
-METHODS = BASELINES | {"dictionary": DICTIONARY_CHAIN}
-WINDOW, SQUARE = 192, 40  # the held-out error is scored on squares within a central window
+from dlkit.multimodal.training import SIZE, TrainingSet
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,8 +48,8 @@ def learn_multimodal(sources: Images, targets: Images, *, seed: Seed = 0) -> Mul
     if pairs is not whole:
         confidence = confidence_everywhere(whole, pairs, state, random)
     left_out = misleads(pairs, state, random)
-    pairs, trust = (mended(pairs, state), state.confidence) if left_out else (pairs, None)
-    predictor = fit_chain(Training.of(pairs, trust, seed=random), DICTIONARY_CHAIN)
+    pairs, trust = (state.mended(pairs), state.confidence) if left_out else (pairs, None)
+    predictor = fit_chain(TrainingSet.of(pairs, trust, seed=random), DICTIONARY_CHAIN)
     held_out = held_out_errors(pairs, state.confidence, random)
     return MultimodalModel(
         **vars(predictor), confidence=confidence, left_out=left_out, held_out=held_out
@@ -74,43 +71,28 @@ def learn_predictor(
         raise ValueError(
             "confidence must be a list with one map per pair, each of its pair's shape"
         )
-    training = Training.of(pairs, confidence, checks.count("count", count), seed)
+    training = TrainingSet.of(pairs, confidence, checks.count("count", count), seed)
     return fit_chain(training, METHODS[checks.choice("method", method, METHODS)])
 
 
-def held_out_errors(pairs: Pairs, confidence: list[Array], seed: Seed = 0) -> dict[str, float]:
-    """Each method's RMSE on trusted squares that were hidden from it. Empty for tiny images.
+def misleads(pairs: Pairs, state: AgreementState, seed: Seed = 0) -> bool:
+    """Whether learning from the rejected pixels too would spoil the prediction of the kept ones.
 
-    To be quick, this learns from 5,000 patches within the middle of at most three pairs.
+    A region that is merely hard can be learned at little loss elsewhere. A damaged one looks like
+    any other in the source, so least squares must compromise: the kept pixels then lose a fair
+    part of what the rejected ones gain.
     """
-    some = slice(None, None, (len(confidence) + 2) // 3)
-    sources, targets, trust = (
-        [_middle(image) for image in images[some]]
-        for images in (pairs.sources, pairs.targets, confidence)
-    )
-    hidden = [_squares(image.shape) for image in sources]
-    scored = [each & (c >= 0.5) for each, c in zip(hidden, trust, strict=True)]
-    if max(min(image.shape) for image in sources) < 4 * SIZE or not any(map(np.any, scored)):
-        return {}
-    grids = [patch_grid(image.shape, SIZE) for image in sources]
-    middles = replace(pairs, sources=sources, targets=targets, grids=grids)
-    training = Training.of(
-        middles, list(map(np.multiply, trust, map(np.invert, hidden))), 5000, seed
-    )
-    errors = {}
-    for name in progress(METHODS, len(METHODS), "compare"):
-        guesses = map(fit_chain(training, METHODS[name]).predict, sources)
-        misses = [(f - y)[where] for f, y, where in zip(guesses, targets, scored, strict=True)]
-        errors[name] = float(np.sqrt(np.mean(np.hstack(misses) ** 2)))
-    return errors
+    kept = list(map(decide, state.confidence))
+    if np.mean([each.mean() for each in kept]) > 0.995:
+        return False
 
+    def errors(training: TrainingSet) -> Array:
+        """The squared error summed over rejected pixels, and over kept ones."""
+        guesses = map(fit_chain(training, DICTIONARY_CHAIN).predict, pairs.sources)
+        maps = zip(kept, guesses, pairs.targets, strict=True)
+        return np.sum([np.bincount(k.ravel(), (f - y).ravel() ** 2, 2) for k, f, y in maps], axis=0)
 
-def _middle(image: Array) -> Array:
-    top, left = (max(0, length - WINDOW) // 2 for length in image.shape)
-    return image[top : top + WINDOW, left : left + WINDOW].copy()
-
-
-def _squares(shape: tuple[int, ...]) -> Flags:
-    """One square in five, a knight's move apart."""
-    down, across = np.indices(shape) // min(SQUARE, min(shape) // 3)
-    return (down + 2 * across) % 5 == 3
+    careful = errors(state.trusted(pairs, COUNT, seed))
+    trusting = errors(TrainingSet.of(pairs, None, COUNT, seed))
+    gain, loss = careful[0] - trusting[0], trusting[1] - careful[1]
+    return bool(loss > max(0.03 * gain, 0.15 * careful[1]))

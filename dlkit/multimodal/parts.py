@@ -1,7 +1,9 @@
 """Work split into parts that threads can share: items of a list, or windows of an image."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
+
+import numpy as np
 
 from dlkit.core.threads import map_chunks
 
@@ -20,9 +22,9 @@ def map_each(
     return list(map_chunks(lambda which: work(items[which.start]), len(items), 1, label))
 
 
-def bands(shape: tuple[int, ...]) -> list[slice]:
-    """The rows of an image, in runs of about `BAND_PIXELS`."""
-    rows = BAND_PIXELS // max(shape[1], 1) + 1
+def bands(shape: tuple[int, ...], margin: int = 0) -> list[slice]:
+    """The rows of an image, in runs of about `BAND_PIXELS` that are much taller than `margin`."""
+    rows = max(BAND_PIXELS // max(shape[1], 1), 12 * margin, 1)
     return [slice(top, min(top + rows, shape[0])) for top in range(0, shape[0], rows)]
 
 
@@ -30,3 +32,13 @@ def widened(run: slice, margin: int) -> tuple[slice, slice]:
     """A run of pixels with a margin at each end, and where the run lies within that."""
     start = max(run.start - margin, 0)
     return slice(start, run.stop + margin), slice(run.start - start, run.stop - start)
+
+
+def in_bands(local: Callable[..., Any], *images: np.ndarray, margin: int = 0) -> np.ndarray:
+    """`local(*images)` on all cores, if each pixel depends only on those within `margin` of it."""
+
+    def work(band: slice) -> np.ndarray:
+        outer, inner = widened(band, margin)
+        return local(*(image[outer] for image in images))[inner]
+
+    return np.vstack(map_each(work, bands(images[0].shape, margin)))

@@ -7,7 +7,7 @@ the pose with the contrast of one image reversed.
 import math
 
 import numpy as np
-from scipy import fft
+import scipy
 
 from dlkit.core.arrays import Array
 from dlkit.core.threads import map_chunks
@@ -64,7 +64,7 @@ def _finalists(fixed: Level, moving: Level, factor: int, count: int, reversible:
 
 def _peaks(fixed: Level, moving: Level, reversible: bool) -> Array:
     """The highest peaks of the correlation over all shifts, by FFT, at each of many angles."""
-    side = math.ceil(math.hypot(*fixed.values.shape))
+    fft, side = scipy.fft, math.ceil(math.hypot(*fixed.values.shape))
     size = [fft.next_fast_len(max(side, n + side * 3 // 5), True) for n in moving.values.shape]
     spectrum = fft.rfft2(zero_filled(moving.values), size)
     margin = (np.array(size) - moving.values.shape) / 2  # the FFT wraps shifts around

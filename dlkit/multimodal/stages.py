@@ -9,12 +9,16 @@ from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from dlkit.core.arrays import Array, Indices
 from dlkit.core.threads import run_chunks
 from dlkit.images.patches import PatchGrid
-from dlkit.multimodal.regression import SIZE, Learner, Training, average_patches, ridge
+from dlkit.multimodal.chain import Learner, average_patches
+from dlkit.multimodal.lookup import learn_lookup
+from dlkit.multimodal.parts import in_bands, map_each
+from dlkit.multimodal.ridge import ridge
+from dlkit.multimodal.training import SIZE, TrainingSet, by_pair
 from dlkit.sparse.atoms import unit_columns
 from dlkit.sparse.coding import Coder
 from dlkit.sparse.learn import learn
@@ -23,34 +27,14 @@ VIEW, SPACINGS = 6, (1, 2, 4)  # a view is 6x6 samples, this many pixels apart
 N_ATOMS, PENALTY = 112, 1.2
 ROUGH = 0.15  # a guess that leaves more than this share of the target's variance
 CODE_SCALE = 0.1  # codes overfit sooner than pixels, and smaller features are shrunk more
-BINS, PAD = 64, VIEW * max(SPACINGS) // 2
-
-
-@dataclass(frozen=True, eq=False)
-class Lookup:
-    """The step that gives each pixel the mean target value of source pixels like it."""
-
-    levels: Array
-    values: Array
-
-    def __call__(self, source: Array, guess: Array) -> Array:
-        return np.interp(source, self.levels, self.values)
-
-
-def learn_lookup(training: Training, guesses: list[Array]) -> Lookup:
-    """Sort the training pixels into bins by their source value, and average each bin."""
-    x, y = training.cut(training.sources()).ravel("K"), training.cut(training.targets()).ravel("K")
-    low, high = np.quantile(x[::7], [0.0005, 0.9995])
-    # The odd offset keeps whole-number grey levels off the bins' edges, where rounding decides.
-    bins = np.clip((x - low) * (BINS / (high - low or 1)) + 1.318, 0, BINS + 2).astype(int)
-    counts = np.bincount(bins)
-    used = counts > 0
-    return Lookup(*(np.bincount(bins, values)[used] / counts[used] for values in (x, y)))
+PAD = VIEW * max(SPACINGS) // 2
+GUESS, CODES = slice(SIZE**2, 2 * SIZE**2), slice(2 * SIZE**2, None)  # places among the features
 
 
 def smoothed(image: Array, spacing: int) -> Array:
     """The image blurred to suit samples `spacing` apart, and padded for views near its edge."""
-    return np.pad(ndimage.gaussian_filter(image, 0.45 * spacing * (spacing > 1)), PAD, "reflect")
+    blur = partial(scipy.ndimage.gaussian_filter, sigma=0.45 * spacing * (spacing > 1))
+    return np.pad(in_bands(blur, image, margin=2 * spacing), PAD, "reflect")
 
 
 def cut_views(padded: Array, corners: Indices, spacing: int) -> Array:
@@ -80,15 +64,12 @@ class ViewDictionary:
         return np.sqrt(self.coder.lasso(views.T, self.penalty, positive=True)).T
 
 
-def learn_views(training: Training, images: list[Array], Y: Array, spacing: int) -> ViewDictionary:
-    """(M1) with non-negative codes, on views of `images` stacked on the target patches Y."""
-    corners = map(PatchGrid.corners, training.pairs.grids, training.places)
-    skip = Y.shape[1] // 8192 + 1
-    views = np.hstack(
-        [cut_views(smoothed(x, spacing), c, spacing) for x, c in zip(images, corners, strict=True)]
-    )[:, ::skip]
+def learn_views(training: TrainingSet, images: list[Array], spacing: int) -> ViewDictionary:
+    """(M1) with non-negative codes, on views of `images` stacked on the target patches."""
+    pairs, skip = zip(images, training.corners, strict=True), training.Y.shape[1] // 8192 + 1
+    views = np.hstack([cut_views(smoothed(x, spacing), c, spacing) for x, c in pairs])[:, ::skip]
     spread = max(float(views.std()), 1e-3)
-    X = np.vstack([views / spread, Y[:, ::skip]])
+    X = np.vstack([views / spread, training.Y[:, ::skip]])
     D = learn(X, N_ATOMS, PENALTY, epochs=1, positive=True, seed=training.seed).atoms
     return ViewDictionary(D, spacing, spread, Coder.of(unit_columns(D[: VIEW**2])))
 
@@ -107,8 +88,8 @@ class Features:
     def cut(self, prepared: list[Array], grid: PatchGrid, which: Indices | slice) -> Array:
         """f = [source patch; guess patch; codes at each scale] for some patches."""
         patches = [grid.cut(image, which) for image in prepared[:2]]
-        views = zip(self.dictionaries, prepared[2:], strict=True)
-        codes = [each.features(image, grid.corners(which)) for each, image in views]
+        views, corners = zip(self.dictionaries, prepared[2:], strict=True), grid.corners(which)
+        codes = [each.features(image, corners) for each, image in views]
         return np.vstack(patches + codes, dtype=np.float32)
 
 
@@ -131,40 +112,42 @@ class Stage:
 
 
 def learn_stage(
-    training: Training, guesses: list[Array], reads: str = "source", spacings: tuple[int, ...] = ()
+    training: TrainingSet,
+    guesses: list[Array],
+    reads: str = "source",
+    spacings: tuple[int, ...] = (),
 ) -> Stage:
     """Learn a dictionary at each spacing, then W and b. With no spacings it is ridge regression."""
-    sources, Y = list(training.sources()), training.cut(training.targets())
-    images = sources if reads == "source" else guesses
-    features = Features(tuple(learn_views(training, images, Y, each) for each in spacings), reads)
-    limits = saturation(Y)
-    # Ridge shrinks toward the guess, which is safe; but a rough picture is better redrawn.
-    lacking = Y - training.cut(guesses)
-    redraw = reads == "guess" and np.mean(lacking**2) > ROUGH
-    F = np.empty((Y.shape[1], 2 * SIZE**2 + N_ATOMS * len(spacings)), np.float32)
-    parts = np.split(F, np.cumsum([len(places) for places in training.places])[:-1])
-    for pair in zip(sources, guesses, training.pairs.grids, training.places, parts, strict=True):
+    images, Y = training.sources if reads == "source" else guesses, training.Y
+    features = Features(tuple(map_each(partial(learn_views, training, images), spacings)), reads)
+    F = np.empty((Y.shape[1], CODES.start + N_ATOMS * len(spacings)), np.float32)
+    grids, places = training.pairs.grids, training.places
+    for pair in zip(training.sources, guesses, grids, places, by_pair(F, places), strict=True):
         _fill(features, *pair)
-    F[:, 2 * SIZE**2 :] *= CODE_SCALE
-    W, b = ridge(F.T, Y if redraw else lacking, training.folds())
-    W[:, 2 * SIZE**2 :] *= CODE_SCALE
-    W[:, SIZE**2 : 2 * SIZE**2] -= redraw * np.eye(SIZE**2)  # cancels the guess
-    return Stage(features, W.astype(np.float32), b, limits)
+    # Ridge shrinks toward the guess, which is safe; but a rough picture is better redrawn.
+    lacking = Y - F[:, GUESS].T
+    redraw = reads == "guess" and np.linalg.norm(lacking) ** 2 > ROUGH * lacking.size
+    W, b = ridge(F.T, Y if redraw else lacking, training.folds)
+    W[:, CODES] *= CODE_SCALE
+    W[:, GUESS] -= redraw * np.eye(SIZE**2)  # cancels the guess
+    return Stage(features, W.astype(np.float32), b, _saturation(Y))
 
 
-def saturation(Y: Array) -> tuple[float, float]:
+def _saturation(Y: Array) -> tuple[float, float]:
     """The floor and ceiling of the target, where many pixels lie against one; else infinity."""
     least, low, high, most = np.quantile(Y[SIZE**2 // 2], [0, 0.1, 0.9, 1])
     return (Y.min() if low - least < 0.25 else -np.inf, Y.max() if most - high < 0.25 else np.inf)
 
 
 def _fill(
-    features: Features, source: Array, guess: Array, grid: PatchGrid, places: Indices, out: Array
+    features: Features, source: Array, guess: Array, grid: PatchGrid, places: Indices, F: Array
 ) -> None:
+    """Write the features of one pair's training patches into the rows of F."""
     prepared = features.prepare(source, guess)
 
     def work(part: slice) -> None:
-        out[part] = features.cut(prepared, grid, places[part]).T
+        F[part] = features.cut(prepared, grid, places[part]).T
+        F[part, CODES] *= CODE_SCALE
 
     run_chunks(work, len(places), grid.chunk)
 

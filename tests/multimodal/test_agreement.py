@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 import dlkit as dl
-from dlkit.multimodal.agreement import discordance, fit_mixture, looks_white, smooth
+from dlkit.multimodal.agreement import discordance, e_step, fit_mixture, looks_white, smooth
+from dlkit.multimodal.stages import smoothed
 
 TARGET = dl.datasets.texture_pair()[1][:200, :200]
 
@@ -35,3 +36,19 @@ def test_noise_looks_white_and_sharp_edges_do_not():
     assert not looks_white(image).any()
     image[20:50, 20:50] = np.random.default_rng(0).normal(0.5, 0.3, (30, 30))
     assert looks_white(image)[22:48, 22:48].mean() > 0.98
+
+
+def test_bands_leave_no_seams(monkeypatch):
+    target = dl.datasets.texture_pair()[1][:, :60]
+    guess = target * (np.arange(512) % 150 > 30)[:, None]
+    target[70:330, :30] = np.random.default_rng(0).normal(0.5, 0.3, (260, 30))
+    target[400:450] = 0
+
+    def maps():
+        noise = looks_white(target)
+        return noise, e_step([target], [guess], [noise]).confidence[0], smoothed(target, 4)
+
+    whole = maps()
+    monkeypatch.setattr("dlkit.multimodal.parts.BAND_PIXELS", 1)
+    for banded, expected in zip(maps(), whole, strict=True):
+        np.testing.assert_allclose(banded, expected, atol=1e-6)

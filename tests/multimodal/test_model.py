@@ -3,8 +3,9 @@ import pytest
 
 import dlkit as dl
 from dlkit.core import threads
+from dlkit.multimodal.comparison import METHODS
 from dlkit.multimodal.damage import damage_band
-from dlkit.multimodal.model import METHODS, learn_predictor
+from dlkit.multimodal.model import learn_predictor
 
 WHOLE_SOURCE, WHOLE_TARGET = dl.datasets.texture_pair()
 SOURCE, UNSEEN = WHOLE_SOURCE[:120, :80].copy(), WHOLE_SOURCE[300:363, :77]

@@ -4,9 +4,9 @@ from scipy.spatial.distance import cdist
 from sklearn.linear_model import Ridge
 
 import dlkit as dl
-from dlkit.multimodal import regression
 from dlkit.multimodal.baselines import mean_of, nearest
 from dlkit.multimodal.model import learn_predictor
+from dlkit.multimodal.ridge import RIDGES, ridge
 from dlkit.multimodal.stages import cut_views, smoothed
 
 SOURCE, TARGET = dl.datasets.texture_pair()
@@ -23,8 +23,8 @@ def test_ridge_matches_cross_validation_done_the_long_way():
         guesses = (model.fit(f[folds != k], y[folds != k]).predict(f[folds == k]) for k in range(3))
         return sum(np.sum((guess - y[folds == k]) ** 2) for k, guess in enumerate(guesses))
 
-    expected = Ridge(150 * min(regression.RIDGES, key=error)).fit(F.T, Y.T)
-    W, b = regression.ridge(F, Y, folds)
+    expected = Ridge(150 * min(RIDGES, key=error)).fit(F.T, Y.T)
+    W, b = ridge(F, Y, folds)
     assert pytest.approx(expected.coef_) == W
     assert b.ravel() == pytest.approx(expected.intercept_)
 
@@ -52,5 +52,5 @@ def test_views_are_centred_on_their_patch(spacing):
 def test_tiles_leave_no_seams(monkeypatch):
     model, source = learn_predictor(SOURCE[:64, :64], TARGET[:64, :64]), SOURCE[:201, :291]
     whole = model.predict(source)
-    monkeypatch.setattr(regression, "TILE", 96)
+    monkeypatch.setattr("dlkit.multimodal.chain.TILE", 96)
     assert np.abs(model.predict(source) - whole).max() < 1e-4

@@ -12,8 +12,10 @@ import numpy as np
 
 import dlkit as dl
 from dlkit.core.container import VERSION
-from dlkit.multimodal import baselines, model, regression, stages
+from dlkit.multimodal import baselines, model, stages
+from dlkit.multimodal.chain import fit_chain
 from dlkit.multimodal.pairs import Pairs
+from dlkit.multimodal.training import SIZE, TrainingSet
 
 ROWS, COLUMNS = np.indices((40, 48))
 SOURCE = np.sin(ROWS * COLUMNS / 90) + np.cos(ROWS / 3 + COLUMNS**2 / 200)
@@ -37,7 +39,7 @@ def design(J, images):
 def multimodal():
     with mock.patch.object(stages, "N_ATOMS", 2):
         chain = (stages.learn_lookup, partial(stages.learn_stage, spacings=(2,)))
-        fit = regression.fit_chain(training(300), chain)
+        fit = fit_chain(training(300), chain)
     lookup, stage = fit.steps
     fit = replace(fit, steps=(lookup, replace(stage, W=stage.W.round(2))))  # so that it compresses
     trust = {"confidence": [1.0 * (SOURCE > 0)], "left_out": True, "held_out": {"ridge": 0.5}}
@@ -45,7 +47,7 @@ def multimodal():
 
 
 def training(count):
-    return regression.Training.of(Pairs.of(SOURCE, TARGET, regression.SIZE), count=count)
+    return TrainingSet.of(Pairs.of(SOURCE, TARGET, SIZE), count=count)
 
 
 def trained():
@@ -60,7 +62,7 @@ MAKERS = {
     "robust": lambda: dl.learn_gaussian_em(dl.extract_patches(SOURCE, 4, count=100), 8),
     "coupled": lambda: dl.learn_coupled(SOURCE, TARGET, size=(3, 4), n_atoms=6, epochs=1),
     "multimodal": multimodal,
-    "predictor": lambda: regression.fit_chain(training(6), [baselines.learn_nearest]),
+    "predictor": lambda: fit_chain(training(6), [baselines.learn_nearest]),
     "rigid": lambda: dl.Rigid((40, 48), 30.0, (1.5, -2.0)),
     "registration": lambda: dl.register(SOURCE, SOURCE[3:, 5:]),
     "trained": trained,

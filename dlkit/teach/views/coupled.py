@@ -1,6 +1,6 @@
 """Coupled dictionaries, and paper M's Figure 1."""
 
-from dlkit.experiments.correspondence import Training
+from dlkit.experiments.correspondence import DamagedFit
 from dlkit.multimodal.coupled import CoupledDictionary
 from dlkit.teach import Picture, Sheet, atoms, show
 
@@ -10,7 +10,7 @@ def coupled_dictionary(model: CoupledDictionary) -> Sheet:
     return show(atoms(model.atoms, title, model.size, columns=25, width=3))
 
 
-def correspondence(cases: dict[str, Training]) -> Sheet:
+def correspondence(cases: dict[str, DamagedFit]) -> Sheet:
     rows = []
     for name, case in cases.items():
         title = f"Atoms (source above target); {case.wasted.sum()} serve only the damage"
