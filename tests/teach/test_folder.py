@@ -152,6 +152,7 @@ def test_a_worked_copy_handed_to_a_learner_stays_worked(publish, tmp_path):
     assert is_solved(files["01-a.ipynb"]) and not is_solved(files["01-a.new.ipynb"])
 
 
+@pytest.mark.slow
 def test_export_loads_no_drawing_library():
     code = "import sys, dlkit.cli, dlkit.teach.folder; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()

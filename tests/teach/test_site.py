@@ -15,7 +15,7 @@ from dlkit.cli import main
 from dlkit.teach.exercises import all_exercises
 from dlkit.teach.folder import lesson_files
 from dlkit.teach.site import build, frames, front, publish
-from dlkit.teach.site.page import prose
+from dlkit.teach.site.page import landmark, prose
 from dlkit.teach.sliders import Slider
 
 
@@ -27,11 +27,14 @@ def shade(level=7, sign="<plus>", offset=2):
 def test_every_frame_shows_the_values_of_its_position(tmp_path, monkeypatch):
     monkeypatch.setattr(frames, "LARGEST_GRID", 18)
     choices = {"level": range(9), "sign": ["minus", "<plus>"], "offset": range(4)}
-    figure = frames.slider_html(Slider(shade, choices, None), "Shade", tmp_path)
+    named = landmark("# Figure\n# On the web, also draw: level=3.1, offset=0\nshade(level=5)")
+    figure = frames.slider_html(Slider(shade, choices, None), "Shade", tmp_path, named)
     assert "<plus>" not in figure
     data = json.loads(html.unescape(re.search('data-slider="(.*?)"', figure)[1]))
     drawn = {tuple(map(int, key.split(","))): frame for key, frame in data["frames"].items()}
-    assert set(drawn) == {*product(*data["grid"]), *product(range(9), [1], [2]), (7, 1, 1)}
+    assert data["grid"] == [[0, 3, 7, 8], [0, 1], [0, 2, 3]]
+    lines = *product(range(9), [1], [0, 2]), *product([3, 7], [1], range(4))
+    assert set(drawn) == {*product(*data["grid"]), *lines}
     for position, frame in drawn.items():
         level, sign, offset = (names[i] for names, i in zip(data["labels"], position, strict=True))
         panel = shade(int(level), sign, int(offset))
@@ -45,7 +48,7 @@ def test_every_frame_shows_the_values_of_its_position(tmp_path, monkeypatch):
 def test_thinning_keeps_the_ends_the_start_and_every_button(levels):
     choices = {"level": range(levels), "sign": ["a", "b", "c", "<plus>"], "offset": range(30)}
     controls = list(Slider(shade, choices, None).controls.values())
-    level, sign, offset = grid = frames.thinned(controls)
+    level, sign, offset = grid = frames.thinned(controls, [(7, 3, 2)])
     assert {0, 7, levels - 1} <= set(level) and {0, 2, 29} <= set(offset) and len(sign) == 4
     assert frames.LARGEST_GRID / 2 < math.prod(map(len, grid)) <= frames.LARGEST_GRID
 

@@ -53,7 +53,8 @@ def test_a_lesson_reads_from_disk_on_a_phone(tmp_path):
         assert page.locator("summary", has_text="Solution").count() >= 3
         assert page.locator("details[open], article img:not([alt]), img[alt='']").count() == 0
         page.evaluate("document.querySelectorAll('details').forEach(fold => fold.open = true)")
-        assert page.evaluate("document.documentElement.scrollWidth") == 375
+        for box in ("html", ".content"):
+            assert page.locator(box).evaluate("box => box.scrollWidth") <= 375
 
         figure = page.locator("figure:has(form > label + label)").first  # two sliders, thinned
         picture, (first, second) = figure.locator("img"), figure.locator("[type=range]").all()

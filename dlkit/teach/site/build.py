@@ -1,10 +1,11 @@
 """Build the site in a temporary folder, with a process for each lesson, and then publish it."""
 
-import asyncio
 import os
+import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
+import time
+from collections.abc import Iterator, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from dlkit.teach.site import front, publish
 
 NEEDS = ("furo", "mathjax", "myst_parser", "sphinx")
 SPHINX_SETTINGS = Path(__file__).parent / "sphinx"
-ONE_THREAD = dict.fromkeys(["NUMBA_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
+JOB_SETTINGS = {"NUMBA_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "PYTHONIOENCODING": "utf-8"}
 
 
 class BuildError(Exception):
@@ -34,44 +35,43 @@ def build(folder: Path, lessons: Sequence[Path], worked: bool = False) -> None:
         source.mkdir()
         (source / "index.md").write_text(front.contents(lessons), encoding="utf-8")
         (source / "credits.md").write_text(front.credits(), encoding="utf-8")
-        asyncio.run(_run_lessons(lessons, worked, source, site))
+
+        print("Running the lessons and drawing their sliders. This takes some minutes.", flush=True)
+        page, kind = "dlkit.teach.site.page", "worked" if worked else "stubs"
+        jobs = {lesson.stem: [page, lesson, source, site, kind] for lesson in lessons}
+        for done, (stem, _) in enumerate(_run(jobs, Path(name)), start=1):
+            print(f"[{done}/{len(lessons)}] {stem}", flush=True)
+
         print("Making the pages", flush=True)
-        options = ["--quiet", "--conf-dir", SPHINX_SETTINGS, "--doctree-dir", "doctrees"]
-        print(asyncio.run(_python("Sphinx", Path(name), "sphinx", *options, source, site)), end="")
+        sphinx = ["sphinx", "--quiet", "--conf-dir", SPHINX_SETTINGS, "--doctree-dir", "doctrees"]
+        for _, warnings in _run({"Sphinx": [*sphinx, source, site]}, Path(name)):
+            print(warnings, end="", file=sys.stderr)
         publish.publish(site, folder)
 
 
-async def _run_lessons(lessons: Sequence[Path], worked: bool, source: Path, site: Path) -> None:
-    cores, done = asyncio.Semaphore(THREADS), []
-
-    async def run(lesson: Path) -> None:
-        scratch = source.parent / lesson.stem  # for the files that a lesson writes
-        scratch.mkdir()
-        words = ["dlkit.teach.site.page", lesson, source, site, "worked" if worked else "stubs"]
-        async with cores:
-            await _python(f"lesson {lesson.stem}", scratch, *words)
-        done.append(lesson)
-        print(f"[{len(done)}/{len(lessons)}] {lesson.stem}", flush=True)
-
-    print("Running the lessons and drawing their sliders. This takes some minutes.", flush=True)
-    await asyncio.gather(*map(run, reversed(lessons)))  # the later lessons are the longer
-
-
-async def _python(label: str, cwd: Path, *words: object) -> str:
-    """Run `python -m words`, and return its warnings. It ends when the build does."""
-    process = await asyncio.create_subprocess_exec(
-        *map(str, [sys.executable, "-m", *words]),
-        cwd=cwd,
-        env=os.environ | ONE_THREAD | {"PYTHONIOENCODING": "utf-8"},
-        stdout=asyncio.subprocess.DEVNULL,
-        stderr=asyncio.subprocess.PIPE,
-    )
+def _run(jobs: dict[str, list], scratch: Path) -> Iterator[tuple[str, str]]:
+    """Run `python -m WORDS` for each job, one to a core. Yields its name and what it printed."""
+    waiting, running = dict(jobs), dict[str, subprocess.Popen]()
     try:
-        report = (await process.communicate())[1].decode(errors="replace")
+        while waiting or running:
+            while waiting and len(running) < THREADS:
+                name, words = waiting.popitem()  # from the end: the later lessons are the longer
+                running[name] = _start(words, scratch / name)
+            time.sleep(0.05)
+            for name in [name for name in running if running[name].poll() is not None]:
+                log = (scratch / name / "log").read_text(encoding="utf-8", errors="replace")
+                if running.pop(name).returncode:
+                    raise BuildError(f"{name} failed, so no page was changed.\n{log}")
+                yield name, log
     finally:
-        if process.returncode is None:
+        for process in running.values():
             process.kill()
-            await process.communicate()
-    if process.returncode:
-        raise BuildError(f"{label} failed, so no page was changed.\n{report}")
-    return report
+            process.wait()
+
+
+def _start(words: list, folder: Path) -> subprocess.Popen:
+    """Each job gets a folder, since a lesson may write files."""
+    folder.mkdir()
+    command, environment = [sys.executable, "-m", *words], os.environ | JOB_SETTINGS
+    with (folder / "log").open("wb") as log:
+        return subprocess.Popen(command, cwd=folder, env=environment, stdout=log, stderr=log)

@@ -1,7 +1,8 @@
 """Figures for a page that has no kernel: a slider becomes frames, which figures.js swaps.
 
 A position is an index for each control. Frames are drawn on a grid of positions, thinned where
-there would be too many, and at every value of each control while the others stay at their start.
+there would be too many, and at every value of each control while the others stay at an anchor: the
+start, or a landmark that the lesson names.
 """
 
 import hashlib
@@ -14,12 +15,13 @@ from pathlib import Path
 from typing import Any
 
 import ipywidgets as widgets
-import numpy as np
 from PIL import Image
 
 from dlkit.teach.figure import as_rows
 from dlkit.teach.panels import Picture
 from dlkit.teach.sliders import Slider
+
+Position = tuple[int, ...]
 
 LARGEST_GRID = 64
 # WebP's options: a slider has many frames, and plots are sharper and smaller without loss.
@@ -33,12 +35,15 @@ def still_html(png: bytes, caption: str, site: Path) -> str:
     return f"<figure>{_img(_save(image, STILL, site), caption, image.size)}</figure>"
 
 
-def slider_html(slider: Slider, caption: str, site: Path) -> str:
+def slider_html(slider: Slider, caption: str, site: Path, landmark: dict[str, float]) -> str:
+    """The controls above the first frame. `landmark` gives values that the text leads to."""
     controls = list(slider.controls.values())
-    start, grid = tuple(control.index for control in controls), thinned(controls)
+    start = tuple(control.index for control in controls)
+    anchors = [start, _nearest(slider, landmark)]
+    grid = thinned(controls, anchors)
     positions = set(product(*grid))
-    for place, control in enumerate(controls):
-        positions |= {(*start[:place], i, *start[place + 1 :]) for i in range(len(control.options))}
+    for at, (place, control) in product(anchors, enumerate(controls)):
+        positions |= {(*at[:place], i, *at[place + 1 :]) for i in range(len(control.options))}
     frames = {_key(at): _frame(slider, at, caption, site) for at in sorted(positions)}
     data = {"labels": list(map(_labels, controls)), "grid": grid, "frames": frames}
     first, size = frames[_key(start)], Image.open(io.BytesIO(slider.still)).size
@@ -49,26 +54,31 @@ def slider_html(slider: Slider, caption: str, site: Path) -> str:
     )
 
 
-def thinned(controls: list[Any]) -> list[list[int]]:
-    """Evenly spread indices for each control, with its start and both ends. Buttons keep all."""
-    counts = [len(control.options) for control in controls]
-    while True:
-        grid = list(map(_spread, controls, counts))
-        spare = [i for i, count in enumerate(counts) if count > 3 and not _is_buttons(controls[i])]
-        if len(controls) == 1 or math.prod(map(len, grid)) <= LARGEST_GRID or not spare:
-            return grid
-        counts[max(spare, key=counts.__getitem__)] -= 1
+def thinned(controls: list[Any], anchors: list[Position]) -> list[list[int]]:
+    """Indices for each control: its ends, its anchors, and as many more as fit; every button."""
+    full = [set(range(len(control.options))) for control in controls]
+    grid = [
+        full[place] if _is_buttons(control) else {0, max(full[place]), *kept}
+        for place, (control, *kept) in enumerate(zip(controls, *anchors, strict=True))
+    ]
+    while spare := [place for place, indices in enumerate(grid) if indices != full[place]]:
+        place = min(spare, key=lambda place: len(grid[place]))
+        indices = grid[place]
+        if math.prod(map(len, grid)) * (len(indices) + 1) > LARGEST_GRID * len(indices):
+            break
+        indices.add(max(full[place], key=lambda i: min(abs(i - other) for other in indices)))
+    return list(map(sorted, grid))
 
 
-def _spread(control: Any, count: int) -> list[int]:
-    last = len(control.options) - 1
-    indices = np.linspace(0, last, count).round().astype(int).tolist()
-    if control.index not in indices:  # the start takes the place of its nearest inner neighbour
-        indices.remove(min(indices[1:-1], key=lambda index: abs(index - control.index)))
-    return sorted({*indices, control.index})
+def _nearest(slider: Slider, values: dict[str, float]) -> Position:
+    indices = {name: control.index for name, control in slider.controls.items()}
+    for name, value in values.items():
+        distances = [abs(option - value) for _, option in slider.controls[name].options]
+        indices[name] = distances.index(min(distances))
+    return tuple(indices.values())
 
 
-def _frame(slider: Slider, position: tuple[int, ...], caption: str, site: Path) -> dict[str, str]:
+def _frame(slider: Slider, position: Position, caption: str, site: Path) -> dict[str, str]:
     values = {
         name: control.options[index] if _is_buttons(control) else control.options[index][1]
         for (name, control), index in zip(slider.controls.items(), position, strict=True)
@@ -122,5 +132,5 @@ def _labels(control: Any) -> list[str]:
     return [str(option) if _is_buttons(control) else option[0] for option in control.options]
 
 
-def _key(position: tuple[int, ...]) -> str:
+def _key(position: Position) -> str:
     return ",".join(map(str, position))

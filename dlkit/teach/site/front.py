@@ -26,7 +26,7 @@ that only draws are folded away; click to unfold them. On a small screen, tap a 
 enlarge it.
 
 The sliders move through pictures that were drawn in advance. Each offers all its values while its
-neighbours stay where they started. Move two, and they may step to the nearest pair that was drawn.
+neighbours stay where they started. Move two, and they may jump to the nearest values drawn.
 The values shown are always those of the picture.
 
 To change the code and have your exercises checked, install dlkit as its README says and run

@@ -22,6 +22,8 @@ from dlkit.teach.sliders import Slider
 from dlkit.teach.text import fenced
 
 JUPYTER_ADVICE = re.compile(r"Run All|Shift\+Enter")
+CAPTION = re.compile(r"^# (Figure: .*)", re.MULTILINE)
+LANDMARK = re.compile(r"^# On the web, also draw: (.*)", re.MULTILINE)  # "angle=10, down=4"
 UPLOADS = """```{note}
 In the notebook, buttons here take your own files. This page goes on with the stand-in images.
 ```"""
@@ -56,14 +58,13 @@ def _code(cell: NotebookNode, shell: Any, site: Path) -> list[str]:
     shell.display_formatter.ipython_display_formatter.for_type(object, shown.append)
     with redirect_stdout(io.StringIO()) as printed:  # notices and progress bars go to stderr
         shell.run_cell(cell.source).raise_error()
-    code, caption = fenced(cell.source, "python"), "A figure drawn by the code above"
-    if "figure" in cell.metadata.get("tags", ()):
-        caption = cell.source.partition("\n")[0].removeprefix("# ")
+    code, tags = fenced(cell.source, "python"), cell.metadata.get("tags", ())
+    if "figure" in tags:
         code = folded("The figure's code", code)
     parts = [code, _output(printed.getvalue())] if printed.getvalue() else [code]
-    if "exercise" in cell.metadata.get("tags", ()):
+    if "exercise" in tags:
         return [*parts, _verdict(shown.pop(), is_stub=YOUR_TURN in cell.source)]
-    return parts + [_shown(value, caption, site) for value in shown]
+    return parts + [_shown(value, cell.source, site) for value in shown]
 
 
 def _verdict(verdict: Verdict, is_stub: bool) -> str:
@@ -74,9 +75,15 @@ def _verdict(verdict: Verdict, is_stub: bool) -> str:
     return CORRECT
 
 
-def _shown(value: Any, caption: str, site: Path) -> str:
+def landmark(code: str) -> dict[str, float]:
+    pairs = re.findall(r"(\w+)=([^,]+)", "".join(LANDMARK.findall(code)))
+    return {name: float(value) for name, value in pairs}
+
+
+def _shown(value: Any, code: str, site: Path) -> str:
+    caption = next(iter(CAPTION.findall(code)), "A figure drawn by the code above")
     if isinstance(value, Slider):
-        return slider_html(value, caption, site)
+        return slider_html(value, caption, site, landmark(code))
     if isinstance(value, widgets.Widget):
         return UPLOADS
     if hasattr(value, "_repr_png_"):
