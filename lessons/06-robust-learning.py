@@ -1,7 +1,8 @@
 # %% [markdown]
 # # 06 · How can a dictionary choose its own training data?
 #
-# **Robust learning by EM** · 45 minutes · needs [05 Which patches to trust](05-which-patches-to-trust.py) · next: [07 Registration](07-registration.py)
+# **Robust learning by EM** · 45 minutes · needs [05 Which patches to trust](05-which-patches-to-trust.py) · next:
+# [07 Registration](07-registration.py)
 #
 # By the end you can
 #
@@ -16,15 +17,15 @@ import dlkit as dl
 from dlkit import teach
 from dlkit.experiments.noise import NoisyPatches, m_figure_2, m_figure_3
 from dlkit.multimodal import confidence as paper
-from dlkit.multimodal import em
 from dlkit.multimodal.coupled import ssr
 from dlkit.teach import Plot, check, slider
 from dlkit.teach.views.robust import sigma_sweep
 
 gravel, smooth = dl.datasets.texture_pair()
 patches = NoisyPatches.of(gravel[:, :256], smooth[:, :256], level=0.5, count=2000)
-X, noisy = patches.X, patches.noisy
-standard, clean = patches.standard(), patches.standard(~noisy)
+X, noisy = patches.X, patches.noisy  # lesson 05's patches: half of them are noise
+standard = patches.standard()  # atoms learned from all the patches
+clean = patches.standard(~noisy)  # and from the sound ones alone
 
 # %% tags=["figure"]
 # Figure: the dictionary that we have, and the one that we want
@@ -34,41 +35,67 @@ teach.show(
 )
 
 # %% [markdown]
-# We have the dictionary on the left, and want the one on the right. To get it we need to know which patches are sound. Lesson 05 could tell us, given a dictionary and the noise levels $\sigma_0$ and $\sigma_1$, but to estimate those well we need to know
-# which patches are sound. The way out of such a circle is to go round it: guess, improve the guess, and repeat. This lesson shows why that works.
+# The **standard** method of lesson 04 trusts every patch, and gives the dictionary on the left. We want a **robust**
+# method, which gives the one on the right from the same spoiled data.
+#
+# For that we must know which patches are sound. Lesson 05 could tell us, given a dictionary and the noise levels
+# $\sigma_0$ and $\sigma_1$; but to estimate those, we must know which patches are sound. The way out of such a circle
+# is to go round it: guess, improve the guess, and repeat. This lesson shows why that works.
 #
 # ## The likelihood, with the labels unknown
 #
-# Collect everything to be estimated, the atoms, the codes and the two noise levels, into one symbol $\theta$. Recall that the label $h$ is 0 for a patch that corresponds and 1 for one that does not, and write $p(x, h \mid \theta)$ for the prior of $h$ times the likelihood (M3) of the patch under that story.
-# We cannot see $h$, so we add over its two values, and ask for the $\theta$ that makes our patches likeliest:
+# Collect all the unknowns (the atoms, the codes, $\sigma_0$ and $\sigma_1$) into one symbol, $\theta$. Given
+# $\theta$, each patch has a prior times a likelihood under each of lesson 05's stories. Give these two numbers short
+# names:
 #
-# $$\hat\theta = \arg\max_\theta\; \ell(\theta), \qquad \ell(\theta) = \sum_{i=1}^{N} \log \sum_{h} p(x_i, h \mid \theta) . \tag{M4}$$
+# $$P_0 = (1 - \pi_1)\; p(x \mid h = 0), \qquad P_1 = \pi_1\; p(x \mid h = 1) .$$
 #
-# (This $\ell(\theta)$ is the paper's name for the log-likelihood of all the data; it is not lesson 05's log odds.) The logarithm of one normal density is a simple quadratic. The logarithm of a *sum* of two is not, and setting its derivative to zero gets us nowhere.
+# We cannot see which story is true, so the density of the patch is their sum, $P_0 + P_1$. The best $\theta$ makes
+# our $N$ patches likeliest. Their densities multiply, so the logarithms add:
+#
+# $$\hat\theta = \arg\max_\theta\; \ell(\theta), \qquad \ell(\theta) = \sum_{i=1}^{N} \log \big(P_{0,i} + P_{1,i}\big) . \tag{M4}$$
+#
+# This $\ell$ is the log-likelihood of all the data, and has nothing to do with the $\ell_1$ norm. It is hard to
+# maximise. The logarithm of one normal density is a simple quadratic, but the logarithm of a *sum* of two does not
+# simplify.
 #
 # ## A floor that is easy to raise
 #
-# Lesson 01 replaced a hard objective by an easy bound that touches it. We do so again. Let $q_i(h)$ be *any* guess at the probabilities of patch $i$'s label. The logarithm is concave, so the log of an average is at least the average of the logs:
+# Lesson 01 replaced a hard objective by an easy bound that touches it. We do so again. Take one patch, and let $q$ be
+# *any* guess at the probability that it is sound. Write $P_0 + P_1$ as an average, with weights $q$ and $1 - q$. The
+# logarithm curves downward, so the log of an average is at least the average of the logs:
 #
-# $$\log \sum_h q_i(h)\, \frac{p(x_i, h \mid \theta)}{q_i(h)} \;\ge\; \sum_h q_i(h) \log \frac{p(x_i, h \mid \theta)}{q_i(h)} .$$
+# $$\log\Big(q\,\frac{P_0}{q} + (1 - q)\,\frac{P_1}{1 - q}\Big) \;\ge\; q \log\frac{P_0}{q} + (1 - q) \log\frac{P_1}{1 - q} .$$
 #
-# The left side is patch $i$'s term in (M4). Split the logarithm on the right, and add over the patches:
+# Try $P_0 = 3$ and $P_1 = 1$, so that the left side is $\log 4 = 1.39$. The guess $q = \tfrac12$ makes the right side
+# $\tfrac12\log 6 + \tfrac12\log 2 = 1.24$. The guess $q = \tfrac34$ makes both fractions 4, and the two sides equal.
+# That always happens at $q = P_0 / (P_0 + P_1)$, which is the confidence (M6).
 #
-# $$\ell(\theta) \;\ge\; \underbrace{\sum_{i,h} q_i(h) \log p(x_i, h \mid \theta)}_{Q(\theta)} \;\;\underbrace{-\;\sum_{i,h} q_i(h) \log q_i(h)}_{\text{entropy of } q} .$$
+# Split the logarithms on the right and add over the patches, each with its own $q_i$. We get a floor under $\ell$:
 #
-# The two sides are equal when the fraction is the same for both labels, that is, when $q_i$ is the confidence (M6). So **EM** alternates:
+# $$\ell(\theta) \;\ge\; Q(\theta) + \text{entropy}, \qquad Q(\theta) = \sum_i \big[q_i \log P_{0,i} + (1 - q_i) \log P_{1,i}\big] .$$
 #
-# - **E-step** (expectation). Set $q_i$ to the confidence under the present $\theta$. Now the floor touches $\ell$.
-# - **M-step** (maximisation). Hold $q$ still, and move $\theta$ to the top of the floor. The entropy does not involve $\theta$, so this means maximising $Q$.
+# The **entropy** is the remainder, $-\sum_i \big[q_i \log q_i + (1 - q_i)\log(1 - q_i)\big]$. All that matters is
+# that it does not involve $\theta$. **Expectation-maximisation** (EM) alternates two steps:
 #
-# The floor rose, and $\ell$ is never below it, so $\ell$ rose too. And $Q$ is easy, since it is a weighted sum of those simple quadratics. For $\sigma_0$, write $q_i$ for $q_i(0)$, and recall that patch $i$ has $d$ pixels and a squared residual $r_i$. Then $Q$ holds
-# $\sum_i q_i\,(-r_i / 2\sigma_0^2 - d \log \sigma_0)$, whose derivative vanishes at
+# - **E-step.** Set each $q_i$ to the confidence under the present $\theta$. Now the floor touches $\ell$.
+# - **M-step.** Hold the $q_i$ still, and move $\theta$ to the top of the floor, by maximising $Q$.
 #
-# $$\sigma_0^2 = \frac{\sum_i q_i\, r_i}{d \sum_i q_i}, \qquad\text{and likewise}\qquad \sigma_1^2 = \frac{\sum_i (1 - q_i)\, v_i}{d \sum_i (1 - q_i)} ,$$
+# We started on $\ell$, we climbed the floor, and $\ell$ is never below the floor. So $\ell$ cannot have fallen.
 #
-# where $v_i$ is what a constant leaves unexplained. Each is a weighted mean square. With three one-pixel patches, $r = (1, 1, 25)$ and $q = (1, 1, 0)$ give $\sigma_0 = 1$, where trusting all three gives 3.
+# And $Q$ is easy, since no sum is left inside a logarithm. Recall that a patch has $d$ pixels, that $r_i$ is what the
+# dictionary leaves unexplained, and that $v_i$ is what a constant leaves. The part of $Q$ that involves $\sigma_0$ is
+# $\sum_i q_i\,(-r_i / 2\sigma_0^2 - d \log \sigma_0)$. Its derivative,
+# $\sum_i q_i\,(r_i / \sigma_0^3 - d / \sigma_0)$, vanishes at
+#
+# $$\sigma_0^2 = \frac{\sum_i q_i\, r_i}{d \sum_i q_i}, \qquad\text{and likewise}\qquad \sigma_1^2 = \frac{\sum_i (1 - q_i)\, v_i}{d \sum_i (1 - q_i)} .$$
+#
+# Each is a weighted mean of squared errors per pixel.
 #
 # ### Exercise 1: the M-step for a noise level
+#
+# With $d = 1$, $r = (1, 1, 25)$ and $q = (1, 1, 0)$ you should get $\sigma_0 = 1$. Trusting all three patches gives
+# 3.
 
 
 # %% tags=["exercise"]
@@ -80,7 +107,9 @@ def weighted_sigma(energy, q, d):
 check(weighted_sigma)
 
 # %% [markdown]
-# To draw all this, let $\theta$ be $\sigma_0$ alone. Our patches are 40 single pixels: half have residuals of size about 1, and half are noise with a known $\sigma_1 = 4$.
+# To draw all this, let $\theta$ be $\sigma_0$ alone. Our "patches" are 40 single numbers, which both stories expect
+# to be near zero, so $r = v = x^2$. Twenty are sound, with a standard deviation of 1, and twenty are noise, with a
+# known $\sigma_1 = 4$.
 #
 # **Predict.** Start with $\sigma_0$ much too large. Will one M-step reach the peak of $\ell$?
 
@@ -108,13 +137,14 @@ def floor(present_sigma0=2.4):
     return [
         Plot(
             "E-step: weigh the patches",
-            teach.points(np.sqrt(energies), q, colour="blue", size=5),
-            x="size of the residual", y="confidence q", ylim=(-0.03, 1.03), width=1,
+            teach.points(np.sqrt(energies[20:]), q[20:], "noise", "red", size=5),
+            teach.points(np.sqrt(energies[:20]), q[:20], "sound", "sky", size=5),
+            x="size of the patch, |x|", y="confidence q", ylim=(-0.03, 1.03), width=1,
         ),
         Plot(
             f"M-step: σ₀ moves from {present_sigma0:.2f} to {better:.2f}",
             teach.line(candidates, likelihood, "ℓ"),
-            teach.line(candidates, bound, "Q + entropy", "orange"),
+            teach.line(candidates, bound, "the floor, Q + entropy", "orange"),
             teach.points(present_sigma0, np.interp(present_sigma0, candidates, likelihood), "now", "black", size=6),
             teach.rule(x=better, label="next", colour="green"),
             x="σ₀", y="log-likelihood", ylim=(likelihood.max() - 12, likelihood.max() + 1), width=1.7,
@@ -123,27 +153,34 @@ def floor(present_sigma0=2.4):
 
 
 # %% [markdown]
-# The floor touches $\ell$ at the black dot, and its top lies toward the peak but short of it. Move the slider to the green line a few times, and you are running EM by hand.
+# The floor touches $\ell$ at the black dot, and its top lies toward the peak but short of it. Move the slider to the
+# green line a few times, and you are running EM by hand.
 #
-# The paper calls $Q$ itself the lower bound. It is one, since the entropy is never negative, but it does not touch $\ell$, and the argument above needs it to:
+# The paper calls $Q$ itself the lower bound. It is one, since the entropy is never negative, but it does not touch
+# $\ell$, and our argument needs a floor that touches:
 
 # %%
 q, _ = one_round(2.4)
 at_present = paper.log_likelihood(energies, 2.4, 1), log_p1
-print(f"l           = {paper.marginal_log_likelihood(*at_present):.2f}")
+print(f"ℓ           = {paper.marginal_log_likelihood(*at_present):.2f}")
 print(f"Q + entropy = {paper.lower_bound(q, *at_present):.2f}")
 print(f"Q           = {paper.expected_log_likelihood(q, *at_present):.2f}")
 
 # %% [markdown]
 # ## The M-step for the dictionary
 #
-# The atoms and codes enter $Q$ only through $-\sum_i q_i r_i / 2\sigma_0^2$. To maximise that is to minimise a misfit in which each patch counts by its confidence. The paper adds the penalty, to keep the codes sparse, and rounds each confidence to 0 or 1 with the $\delta$ of (M5), which costs nothing at 200 pixels:
+# The atoms and codes enter $Q$ only through $-\sum_i q_i r_i / 2\sigma_0^2$. To maximise that is to minimise a misfit
+# in which each patch counts by its confidence. The paper adds the penalty, to keep the codes sparse. It also rounds
+# each $q_i$ to $\delta_i = 0$ or $1$ by (M5), which changes little at 200 pixels:
 #
 # $$\min_{D,\,A} \;\sum_{i=1}^{N} \delta_i \Big( \tfrac12\|x_i - D a_i\|_2^2 + \lambda\|a_i\|_1 \Big) \qquad \text{subject to } \|d_j\|_2 \le 1 \text{ for every atom.} \tag{M7}$$
 #
-# This is (M1) on the kept patches, so it needs no new solver. Rounded weights make it **hard EM**. Below, a single atom serves two groups of two-pixel patches, and we turn the weight of the strays down by hand.
+# This is (M1) on the kept patches, so it needs no new solver. EM with rounded weights is called **hard EM**. To see
+# what the weights do, we fit one atom to two-pixel patches, of which some are strays, and set the strays' weight by
+# hand.
 #
-# **Predict.** There are three sound patches to every stray. With all weights equal, will the atom be near the sound direction?
+# **Predict.** There are three sound patches to every stray. With all weights equal, will the atom be near the sound
+# direction?
 
 # %%
 random = np.random.default_rng(1)
@@ -156,7 +193,8 @@ def weighted_atom(weight):
     atom = np.array([[0.6], [-0.8]])
     for _ in range(30):
         codes = dl.encode(both, atom, 0.1)
-        atom = dl.update_atoms(atom, (weights * codes) @ codes.T, (weights * codes) @ both.T)
+        pull = both @ (weights * codes).T  # lesson 03's update, with each patch weighted
+        atom = pull / np.linalg.norm(pull)
     return atom
 
 
@@ -175,16 +213,20 @@ def pulled(weight_of_strays=1):
 
 
 # %% [markdown]
-# Squared errors give large strays a loud voice, so a minority drags the atom far off. It comes all the way back only when their weight is zero.
-#
-# One thing is left undefined. When $\delta_i = 0$, (M7) says nothing about that patch's code, yet the next E-step needs it. We code *every* patch afresh, so that a patch rejected by mistake can return.
+# Squared errors give large strays a loud voice, so a minority drags the atom far off. It comes all the way back only
+# when their weight is zero.
 #
 # ## Algorithm 1
 #
-# 1. Learn a dictionary from all the patches, and start with all of them kept. Unless $\sigma_1$ is given, estimate it from all of them too.
-# 2. **E-step.** Code every patch, and find $r_i$ and $v_i$. Estimate $\sigma_0$ from the kept patches. Decide which to keep now, by (M8).
-# 3. **M-step.** Improve the dictionary on the kept patches, by (M7). Estimate $\sigma_1$ from the rejected ones, unless it was given.
+# 1. **Start.** Learn the standard dictionary, and count every patch as kept. Estimate $\sigma_1$ from all the
+#    patches.
+# 2. **E-step.** Code every patch, and find its $r_i$. Estimate $\sigma_0$ from the patches kept so far. Then decide
+#    afresh which to keep, by (M8).
+# 3. **M-step.** Improve the dictionary on the kept patches, by (M7). Estimate $\sigma_1$ from the rejected ones.
 # 4. Go back to 2, until hardly any patch changes sides.
+#
+# (M7) says nothing about the code of a rejected patch. We code it anyway in step 2, so that a patch rejected by
+# mistake can return.
 #
 # ### Exercise 2: the E-step
 #
@@ -200,15 +242,18 @@ def next_kept(r, v, kept, sigma1, d):
 check(next_kept)
 
 # %% [markdown]
-# Here is the whole algorithm in the library.
+# Here is the whole algorithm in the library. Skip the checks of its arguments, and find steps 2 and 3 in the loop.
 
 # %%
-teach.source(em.em_steps)
+teach.source(dl.em_steps)
 
 # %% [markdown]
-# We score a dictionary as the paper does. Predict the unseen right half of the target by (M9), here at stride 5, and add up the squared errors. That is the **sum of squared residuals** (SSR); these residuals are errors of prediction, not the $r_i$.
+# We score a dictionary as the paper does. Predict the unseen right half of the target by (M9), and add up the squared
+# errors over its pixels. The paper calls this the **SSR**, the sum of squared residuals, though these are errors of
+# prediction and not our $r_i$.
 #
-# **Predict.** In the first round, $\sigma_0$ is estimated from all the patches, noise and all. Can that round reject anything? As the dictionary then improves, will more sound patches be kept, or fewer?
+# **Predict.** In the first round, $\sigma_0$ is estimated from all the patches, noise and all. Can that round reject
+# anything? As the dictionary then improves, will more sound patches be kept, or fewer?
 
 # %%
 def score(atoms):
@@ -216,36 +261,39 @@ def score(atoms):
 
 
 rounds = dl.take(dl.em_steps(X, standard, 0.3, mean=patches.mean), 8)
-errors = [score(state.atoms) for state in rounds]
-f"standard method: SSR {score(standard):.0f}; told the true labels: SSR {score(clean):.0f}"
+dictionaries = [standard] + [state.atoms for state in rounds]  # before each round, and after the last
+errors = [score(atoms) for atoms in dictionaries]
+print(f"SSR: standard {errors[0]:.0f}, after 8 rounds {errors[-1]:.0f}, sound half alone {score(clean):.0f}")
 
 
 # %% tags=["figure"]
 # Figure: Algorithm 1, round by round
 def verdict(state):
     return Plot(
-        f"σ₀ = {state.sigma0:.3f}: {state.kept[~noisy].mean():.0%} of the gravel kept, {state.kept[noisy].mean():.0%} of the noise",
-        teach.points(state.v[~noisy], state.r[~noisy], "gravel", "sky", size=2.5),
+        f"σ₀ = {state.sigma0:.3f}. Kept: {state.kept[~noisy].mean():.0%} of the sound, {state.kept[noisy].mean():.0%} of the noise",
+        teach.points(state.v[~noisy], state.r[~noisy], "sound", "sky", size=2.5),
         teach.points(state.v[noisy], state.r[noisy], "noise", "red", size=2.5),
-        teach.line([0, 40], [0, 40 * (state.sigma0 / state.sigma1) ** 2], "(M8)", "black"),
-        x="v: left by a constant", y="r: left by the dictionary", xlim=(0, 35), ylim=(0, 10), width=1.5,
+        teach.line([0, 40], [0, 40 * (state.sigma0 / state.sigma1) ** 2], "(M8) keeps what is below", "green"),
+        x="v: left by a constant", y="r: left by the dictionary", xlim=(0, 35), ylim=(0, 11.5), width=1.5,
     )
 
 
 @slider(round_number=range(1, 9))
 def algorithm(round_number=1):
-    state = rounds[round_number - 1]
-    return [verdict(state), teach.atoms(state.atoms, f"After the M-step: SSR {errors[round_number - 1]:.0f}", 10, columns=17, width=1.4)]
+    k = round_number - 1
+    return [teach.atoms(dictionaries[k], f"The round starts with these: SSR {errors[k]:.0f}", 10, columns=17, width=1.4), verdict(rounds[k])]
 
 
 # %% [markdown]
-# The first round already rejects all of the noise, and the atoms clear up. After that $\sigma_0$ keeps falling and the line sinks with it, so that (M8) discards more and more sound patches of low contrast; here we have enough to spare.
+# The first round already rejects all of the noise, and the second starts with clear atoms. As $\sigma_0$ falls the
+# line sinks, so that (M8) discards more and more sound patches of low contrast. Here we have enough to spare.
 #
-# Do not expect any one number to improve in every round. The E-step ignores the penalty, the M-step does not, and (M8) is not quite Bayes' rule, so Algorithm 1 has lost the guarantee of true EM.
+# Do not expect any one number to improve in every round. The E-step ignores the penalty, the M-step does not, and
+# (M8) is not quite Bayes' rule, so Algorithm 1 has lost the guarantee of true EM.
 #
 # ## Break it: the wrong $\sigma_1$
 #
-# The paper also lets the user fix $\sigma_1$. The true value is 0.2.
+# The paper also lets you fix $\sigma_1$ instead of estimating it. The true value is 0.2.
 #
 # **Predict.** What will the final dictionary look like if $\sigma_1$ is 0.1? And if it is 0.4?
 
@@ -257,22 +305,28 @@ fixed_errors = {sigma1: score(fit.atoms) for sigma1, fit in fixed.items()}
 # %% tags=["figure"]
 # Figure: the last round, for each fixed sigma1
 @slider(sigma1=list(fixed))
-def window(sigma1=0.13):
+def window(sigma1=0.2):
     fit = fixed[sigma1]
     title = f"{'Collapsed: the starting' if fit.collapsed else 'The final'} atoms, SSR {fixed_errors[sigma1]:.0f}"
-    return [verdict(fit), teach.atoms(fit.atoms, title, 10, columns=17, width=1.4)]
+    return [teach.atoms(fit.atoms, title, 10, columns=17, width=1.4), verdict(fit)]
 
 
 # %% [markdown]
-# With a small $\sigma_1$ the line is so steep that nothing is ever rejected. With a large one, nearly everything is, and (M7) has nothing to learn from; the library then returns the starting atoms, and marks the result `collapsed`.
+# The method works only inside a window of $\sigma_1$, and we can account for both of its edges.
 #
-# Both edges can be explained. The first $\sigma_0$, about 0.14, includes the noise, whose $r/v$ is about 0.8. So the noise passes (M8), and nothing ever changes, while $\sigma_1$ is below about $0.14 / \sqrt{0.8} \approx 0.15$.
+# **Too small**, and the line is so steep that nothing is ever rejected. The first round has $\sigma_0 \approx 0.14$,
+# and a noise patch has $r/v \approx 0.8$. It passes (M8) if $0.8 \le 0.14^2 / \sigma_1^2$, that is, if $\sigma_1$ is
+# below about 0.15.
 #
-# As for the upper edge: once $\sigma_0$ fits the kept patches, a typical one has $r \approx d\sigma_0^2$, and (M8) becomes $\sqrt{v/d} \ge \sigma_1$. So, roughly, it keeps only patches whose contrast exceeds $\sigma_1$.
+# **Too large**, and so few patches are left that (M7) cannot learn from them. The library calls this a **collapse**,
+# and returns the starting atoms. Once $\sigma_0$ fits the kept patches, a typical one has $r \approx d\sigma_0^2$,
+# and (M8) becomes $\sqrt{v/d} \ge \sigma_1$. So, roughly, a patch survives only if the standard deviation of its
+# pixels exceeds $\sigma_1$.
 #
 # ### Exercise 3: foresee a collapse
 #
-# Compute the share of patches that would pass that test. What does it say about our gravel at $\sigma_1 = 0.4$? Our gravel has had its contrast stretched; would the method work on a faint texture?
+# Compute the share of the patches that pass this last test. Then try the sound ones, `X[:, ~noisy]`, at
+# $\sigma_1 = 0.2$ and 0.4. Would the method work on a texture of half the contrast?
 
 
 # %% tags=["exercise"]
@@ -286,65 +340,83 @@ check(share_with_contrast)
 # %% [markdown]
 # ## The paper's Figures 2 and 3
 #
-# Figure 2 is this experiment, for a range of $\sigma_1$. To save time we use 2,000 patches and six values; `dlkit reproduce m-figure-2` uses more of both.
+# The paper's Figure 2 sums up this experiment; its main result is the curve at the bottom left. To save time we use
+# six values of $\sigma_1$, where `dlkit reproduce m-figure-2` uses more, and more patches.
 
 # %%
 figure_2 = m_figure_2(sigmas=list(fixed), count=2000)
 sigma_sweep(figure_2)
 
 # %% [markdown]
-# The paper finds a gain for $\sigma_1$ between 0.15 and 0.4, and the standard method's error on both sides. We find the same shape and the same lower edge, and the learned $\sigma_1$ is the true 0.2. Our window closes somewhere between 0.25 and 0.4. That edge depends on the contrast of the texture, and the paper does not say which
-# texture it used.
+# The paper finds a gain for $\sigma_1$ between 0.15 and 0.4, and the standard method's error on both sides. We find
+# the same shape and the same lower edge, and the learned $\sigma_1$ is the true 0.2. Our window closes between 0.25
+# and 0.4; that edge depends on the texture's contrast, and the paper does not name its texture.
 #
-# Figure 3 repeats the test on microscopy. The paper's electron and confocal images are not public, so our cells stand in.
+# Figure 3 repeats the test on microscopy. The paper's electron and confocal images are not public, so our cells stand
+# in.
 
 # %%
 figure_3 = m_figure_3(sigmas=list(fixed), count=2000)
 sigma_sweep(figure_3)
 
 # %% [markdown]
-# The paper's window on its images runs from 0.16 to 0.6. Ours opens at about the same place and closes much sooner, since these cells have less contrast. The gain is smaller than on the gravel: most of this error is (M9)'s own, and no choice of patches removes it. (If the point at 0.13 dips a little, that is because a handful of rejections set off an M-step, which is some extra training.)
+# The paper's window runs from 0.16 to 0.6. Ours opens at about the same place and closes much sooner, since these
+# cells have less contrast. The gain is small, because (M9) predicts nuclei poorly even from sound patches: the
+# standard atoms do worse than a constant grey, and the robust ones only about a tenth better. (A dip with almost
+# nothing rejected is just the extra training that an M-step gives.)
 #
 # ## A sturdier version
 #
-# `dl.learn_gaussian_em` makes three changes. It uses Bayes' rule in place of (M8). It learns each dictionary afresh, starting from the best-fitted patches, because atoms that were learned from noise go on vouching for noise. And it never rejects a patch whose two halves are both well explained.
+# Our own **Gaussian EM**, `dl.learn_gaussian_em`, makes three changes to Algorithm 1.
+#
+# 1. It decides by Bayes' rule, with the term that (M8) lost.
+# 2. It learns each dictionary from scratch, at first from only the best-fitted patches, because atoms learned from
+#    noise go on vouching for noise.
+# 3. It never rejects a patch whose two halves are both well explained.
+#
+# Here are both on the gravel, beside lesson 04's simple rival, ridge regression.
 
 # %%
 fits = {"Algorithm 1": figure_2.learned, "Gaussian EM": dl.learn_gaussian_em(X)}
 
-# The simple rival: lesson 04's ridge regression, fitted to all the patches.
-W = np.linalg.solve(X[:100] @ X[:100].T + np.eye(100), X[:100] @ X[100:].T).T
+X1, X2 = X[:100], X[100:]
+W = np.linalg.solve(X1 @ X1.T + np.eye(100), X1 @ X2.T).T
 unseen = dl.extract_patches(gravel[:, 256:], 10, stride=5) - patches.mean[:100]
-ridge_error = ssr(
-    dl.assemble_patches(W @ unseen + patches.mean[100:], (512, 256), 10, stride=5), smooth[:, 256:]
-)
+by_ridge = dl.assemble_patches(W @ unseen + patches.mean[100:], (512, 256), 10, stride=5)
+ridge_error = ssr(by_ridge, smooth[:, 256:])
 
-teach.Table(
-    [
-        {
-            "method": name,
-            "SSR": score(fit.atoms),
-            "gravel kept": fit.kept[~noisy].mean(),
-            "noise kept": fit.kept[noisy].mean(),
-        }
-        for name, fit in fits.items()
-    ]
-    + [{"method": "standard", "SSR": score(standard)}, {"method": "ridge", "SSR": ridge_error}]
-)
+
+def row(method, error, kept):
+    shares = {"sound patches kept": f"{kept[~noisy].mean():.0%}", "noise kept": f"{kept[noisy].mean():.0%}"}
+    return {"method": method, "SSR": round(error), **shares}
+
+
+everything = np.ones(2000, bool)
+teach.Table([
+    row("standard", score(standard), everything),
+    row("ridge regression", ridge_error, everything),
+    *(row(name, score(fit.atoms), fit.kept) for name, fit in fits.items()),
+    row("told the true labels", score(clean), ~noisy),
+])
 
 # %% [markdown]
-# Both match a dictionary that was told the true labels, and both beat ridge regression, which in turn beats the standard method. But the second method keeps the sound patches that the first throws away, so its labels can be believed.
+# Both robust methods beat ridge regression, and about match a dictionary that was told the true labels. But only the
+# Gaussian EM keeps the sound patches, so only its labels can be believed.
 #
 # ## Summary
 #
-# - With hidden labels, the likelihood is a log of a sum. EM raises it by raising a floor that touches it, and the floor is a weighted version of a problem that we can already solve.
-# - Algorithm 1 alternates between rejecting patches and learning from the rest. Inside a window of $\sigma_1$ it recovers the clean dictionary, and it can learn $\sigma_1$ for itself.
+# - With hidden labels, the likelihood is a log of a sum. EM raises it by raising a floor that touches it, and the
+#   floor is a weighted version of a problem that we can already solve.
+# - Algorithm 1 alternates between rejecting patches and learning from the rest. Inside a window of $\sigma_1$ it
+#   recovers the clean dictionary, and it can learn $\sigma_1$ for itself.
 #
 # [Lesson 07](07-registration.py) uses the predictions for what they were meant for: lining images up.
 #
 # ### Open exercise: learn the prior
 #
-# We have fixed the prior at a half. It enters $Q$ as $\sum_i \big[ q_i \log(1 - \pi_1) + (1 - q_i)\log \pi_1 \big]$. Derive its M-step, and write one whole round of EM for $\sigma_0$ and $\pi_1$ together. Try it on `energies`. Does the prior matter more for one pixel or for 200?
+# We have fixed the prior at a half. It enters $Q$ as $\sum_i \big[ q_i \log(1 - \pi_1) + (1 - q_i)\log \pi_1 \big]$.
+# Set the derivative to zero to find its M-step. Then extend `one_round`, above, to update both $\sigma_0$ and
+# $\pi_1$, and run it on `energies` and `log_p1`. Does the prior matter more for one pixel or for 200?
 
 
 # %% tags=["exercise"]

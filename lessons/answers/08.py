@@ -1,5 +1,6 @@
 import numpy as np
 
+import dlkit as dl
 from dlkit.teach.exercises import exercise
 
 RANDOM = np.random.default_rng(0)
@@ -26,24 +27,35 @@ def patch_discordance(Y, F):
     return np.sum((Y - F) ** 2, axis=0) / np.sum(Y**2 + F**2, axis=0)
 
 
+def downhill(x, D, a, L):
+    return a + D.T @ (x - D @ a) / L
+
+
 @exercise(
-    cases=lambda: [(np.array([[2.0, -2]]),), (np.array([[0, -1.5, 3], [0.5, 0, -1]]),)],
+    cases=lambda: [
+        (np.array([-2.0]), np.array([[1.0, -1]]), np.zeros(2), 0.5, 2.0),
+        (np.array([3.0, -4]), np.array([[1, 0, 0.6], [0, 1, 0.8]]), np.array([1, 0, 0.5]), 1, 2.0),
+    ],
     hints=[
-        "A weight of -2 on an atom is a weight of +2 on its negative.",
-        "`np.maximum(A, 0)` keeps the positive weights. Stack two such matrices with `np.vstack`.",
+        "For $a \\ge 0$ the penalty is $\\lambda a$, so the derivative vanishes at $z - \\lambda$.",
+        "If that is negative, the best allowed weight is 0: use `np.maximum(..., 0)`.",
     ],
     mistakes={
-        "The weights on the negated atoms must be positive.": (
-            lambda A: np.vstack([np.maximum(A, 0), np.minimum(A, 0)])
+        "That is the signed soft threshold. A weight that would be negative must be zero.": (
+            lambda x, D, a, penalty, L: dl.soft_threshold(downhill(x, D, a, L), penalty / L)
         ),
-        "Atoms are rows of `A`, so the new ones go underneath.": (
-            lambda A: np.hstack([np.maximum(A, 0), np.maximum(-A, 0)])
+        "The threshold is the penalty divided by `L`.": (
+            lambda x, D, a, penalty, L: np.maximum(downhill(x, D, a, L) - penalty, 0)
+        ),
+        "The weights that stay positive must still shrink.": (
+            lambda x, D, a, penalty, L: np.maximum(downhill(x, D, a, L), 0)
         ),
     },
 )
-def split_signs(A):
-    """The codes for the doubled dictionary [D, -D], from the codes A for D: (2 * atoms, N)."""
-    return np.vstack([np.maximum(A, 0), np.maximum(-A, 0)])
+def positive_step(x, D, a, penalty, L):
+    """The code after one ISTA step from a, when no weight may be negative: (atoms,)."""
+    z = a + D.T @ (x - D @ a) / L
+    return np.maximum(z - penalty / L, 0)
 
 
 @exercise(

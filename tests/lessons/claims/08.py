@@ -5,6 +5,7 @@ for kind, fit in gaussian.items():
 
     s = agreement.discordance(spoiled[kind], first_guess[kind])[0]
     assert np.median(s[band]) > 3 * np.median(s[~band])
+    assert (np.median(s[band]) < 0.2) == (kind == "shifted")
     assert payoff[kind]["with this E-step"] < 1.03 * payoff[kind]["told the true band"]
 
 for share, (_, rows) in cases.items():
@@ -12,6 +13,13 @@ for share, (_, rows) in cases.items():
     right, wrong = (rows, ~rows) if share <= 0.5 else (~rows, rows)
     assert doubted[right].mean() > 0.8 and doubted[wrong].mean() < 0.15
 
+rows = cases[0.33][1]
+gaps = [np.median(s[rows]) - np.median(s[~rows]) for s in (x.discordance[0] for x in runs[0.33])]
+trusted = [np.mean(state.confidence[0][~rows] >= 0.5) for state in runs[0.33]]
+assert gaps[-1] > 1.3 * gaps[0] and trusted[1] < 0.6 and trusted[2] > 0.85
+
+assert np.allclose(bumps[[60, 180]], 1)
+assert np.isclose(refitted(12, False)[[60, 180]].mean(), bumps.mean())
 assert rmse(refitted(24, False), bumps) > 0.3 > 0.03 > rmse(refitted(24, True), bumps)
 
 assert model.confidence[0].mean() > 0.95
