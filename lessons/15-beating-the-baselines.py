@@ -1,7 +1,9 @@
 # %% [markdown]
 # # 15 · What does it take to beat the baselines?
 #
-# **Beating the baselines** · 45 minutes · needs [11 Differentiating a solver](11-differentiating-a-solver.py) · previous: [14 Design on real images](14-design-on-real-images.py) · next: [16 Your own images](16-your-own-images.py)
+# **Beating the baselines** · 45 minutes · needs [11 Differentiating a solver](11-differentiating-a-solver.py) ·
+# previous: [14 Design on real images](14-design-on-real-images.py) · next:
+# [16 Your own images](16-your-own-images.py)
 #
 # By the end you can
 #
@@ -41,25 +43,41 @@ def scored(x, truth, name, limits=(0, 1)):
 teach.show(Picture(page, "True image"), Picture(data, "Data: 4 × 4 means"), *(scored(x, page, name) for name, x in found.items()), height=2.7)
 
 # %% [markdown]
-# In lesson 14, a trained dictionary mostly drew level with Tikhonov. Here one beats total variation (TV), the best classical method for this page, by more than 1 dB. It also beats an **ordinary dictionary**, learned as in
-# lesson 03 from the same examples but with no knowledge of $J$. Many letters are still in doubt, but thin strokes have come back where the data has only smudges.
+# So far, a trained dictionary has mostly just drawn level with Tikhonov. This one, from `dl.design`, brings back thin
+# strokes where the data has only smudges, though many letters are still in doubt. It faces four baselines, each tuned
+# on the same examples:
 #
-# The objective is still paper D's empirical risk, and the gradient is still lesson 11's adjoint. This lesson is about what has changed around them.
+# - **spline**: smooth interpolation between the data, as when you enlarge a photograph;
+# - **Tikhonov**, from lesson 09;
+# - **TV**, total variation, which charges for the absolute differences between neighbours instead of their squares,
+#   and so spares edges;
+# - an **ordinary dictionary**, learned as in lesson 03, with no knowledge of $J$.
+#
+# On this page TV is the best of the first three, and the designed dictionary beats it by more than 1 dB. The
+# objective is still the empirical risk (D7), and the gradient is still lesson 11's adjoint. Three things have changed
+# around them: the atoms may have any length, the patches are large and solved separately, and no example is seen
+# twice.
 #
 # ## An atom has two jobs
 #
-# In this lesson $y$ is the data, which leaves $d$ free for an atom again. Take two pixels, $m = (3, 1)$, and let $J$ average them, so the data is $y = 2$. Use one atom $d$, and write $a = Jd$ for what the data sees of it. With $\alpha = \tfrac12$, the code minimises $\tfrac12(au - y)^2 + \alpha|u|$, so
+# Take two pixels, $m = (3, 1)$, and let $J$ average them, so that the data is $d = 2$. Let $D$ be a single atom, and
+# $b = JD$ what the camera sees of it. The code minimises $\tfrac12(bu - d)^2 + \alpha|u|$, so as in lesson 09
 #
-# $$u = \frac{ay - \alpha}{a^2}, \qquad x = d\,u .$$
+# $$u = \frac{bd - \alpha}{b^2}, \qquad x = Du .$$
 #
-# The flat atom $(1, 1)$ has $a = 1$ and $u = 1.5$, which gives $x = (1.5, 1.5)$. The tilted atom $(1.5, 0.5)$ has the same $a$, and so the same code, but it gives $x = (2.25, 0.75)$.
+# Take $\alpha = \tfrac12$. The flat atom $(1, 1)$ has $b = 1$ and $u = 1.5$, which gives $x = (1.5, 1.5)$. The tilted
+# atom $(1.5, 0.5)$ has the same $b$, and so the same code, but it gives $x = (2.25, 0.75)$. Below, the atom is
+# $\text{scale} \times (1 + \text{tilt},\; 1 - \text{tilt})$.
 #
-# **Predict.** The data cannot tell those two atoms apart. Can the loss $\tfrac12\|x - m\|^2$? And what will doubling the atom's length do?
+# **Predict.** The data cannot tell one tilt from another. Can the loss $\tfrac12\|x - m\|_2^2$? And what will
+# doubling the scale do?
 
 # %%
-def two_pixels(tilt, length):
-    d = length * np.array([1 + tilt, 1 - tilt])
-    return d * (d.mean() * 2 - 0.5) / d.mean() ** 2
+def two_pixels(tilt, scale):
+    D = scale * np.array([1 + tilt, 1 - tilt])
+    b = D.mean()
+    u = (b * 2 - 0.5) / b**2
+    return D * u
 
 
 # %% tags=["figure"]
@@ -67,45 +85,93 @@ def two_pixels(tilt, length):
 tilts = np.linspace(-0.25, 1, 11)
 
 
-@slider(tilt=tilts, length=[0.5, 1, 2, 4, 8])
-def two_jobs(tilt=0, length=1):
-    losses = [np.sum((two_pixels(t, length) - [3, 1]) ** 2) / 2 for t in tilts]
-    x = two_pixels(tilt, length)
+@slider(height=3.9, tilt=tilts, scale=[0.5, 1, 2, 4, 8])
+def two_jobs(tilt=0, scale=1):
+    losses = [np.sum((two_pixels(t, scale) - [3, 1]) ** 2) / 2 for t in tilts]
+    x = two_pixels(tilt, scale)
     return [
-        Plot(f"x = ({x[0]:.2f}, {x[1]:.2f})", teach.line([0, 4], [4, 0], "fits the data", "grey", "--"),
-             teach.points(3, 1, "truth", "green", "*", 14), teach.points(*x, "estimate"),
-             x="pixel 1", y="pixel 2", xlim=(0, 4.2), ylim=(-0.2, 3), equal=True),
-        Plot("The loss", teach.line(tilts, losses), teach.rule(x=tilt), x="tilt", y="½ |x − m|²", ylim=(0, 3)),
+        Plot(
+            f"The estimate is ({x[0]:.2f}, {x[1]:.2f})",
+            teach.line([0, 4], [4, 0], "fits the data", "grey", "--"),
+            teach.line([0, 9 * x[0]], [0, 9 * x[1]], "along the atom", "sky"),
+            teach.points(3, 1, "truth m", "green", "*", 14),
+            teach.points(*x, "estimate x"),
+            x="pixel 1", y="pixel 2", xlim=(0, 4.2), ylim=(-0.2, 3), equal=True,
+        ),
+        Plot(
+            "The loss at this scale",
+            teach.line(tilts, losses),
+            teach.points(tilt, np.interp(tilt, tilts, losses)),
+            x="tilt", y="loss", ylim=(-0.1, 3),
+        ),
     ]
 
 
 # %% [markdown]
-# The part of an atom that $J$ sees **recognises** a pattern in the data. The part that $J$ cannot see **draws** the missing detail, and only the loss can say what it should be. Length matters too: a longer atom needs a smaller
-# code, so it pays less penalty. The paper holds every length at one. We set them free, which gives each atom a penalty of its own.
+# The tilt moves the estimate parallel to the dashed line, where the data has no say but the loss has. So an atom has
+# two jobs. The part that $J$ sees **recognises** a pattern in the data, and the part that $J$ cannot see **draws**
+# the missing detail.
+#
+# The scale moves the estimate toward the line, because a longer atom needs a smaller code and pays less penalty. In
+# lesson 03 that was a loophole, so the paper holds every length at one. But our loss contains no penalty to cheat on,
+# and an atom that grows too long is punished for fitting noise. So we set the lengths free, which gives each atom a
+# penalty of its own.
 #
 # ## Large patches, each on its own
 #
-# To recognise a letter, an atom must see a good part of it. The paper's 4 × 8 atoms see just two numbers of data. Ours are 20 × 20, and see 25. They overlap heavily, one starting every 4 pixels, and that would make the paper's single
-# problem for all patches very slow. So each patch $j$ gets a small problem of its own:
+# To recognise a letter, an atom must see a good part of it. Through 4 × 4 means, the paper's 4 × 8 atoms see just two
+# numbers. Ours are 20 × 20, and see 25. Here are eight of them.
+
+# %% tags=["figure"]
+# Figure: the two jobs of eight designed atoms
+longest = model.atoms[:, np.argsort(-np.linalg.norm(model.atoms, axis=0))[:8]]
+as_seen = np.array([np.kron(J(atom.reshape(20, 20)), np.ones((4, 4))).ravel() for atom in longest.T]).T
+teach.show(
+    [teach.atoms(as_seen, "What an atom recognises: its 25 block means", columns=8, width=2.4)],
+    [teach.atoms(longest, "What it then draws: its 400 pixels", columns=8, width=2.4)],
+)
+
+# %% [markdown]
+# Each turns a smudge into a piece of a letter, or its negative. A new patch starts every 4 pixels. With so much
+# overlap, the paper's one **coupled** problem for all the patches would be very slow. So we work **patchwise**: each
+# patch gets a small problem of its own, from the data beneath it.
 #
-# $$u_j = \arg\min_u \; \tfrac12\|BDu - (y_j - \mu_j)\|_2^2 + \alpha \sum_k \sqrt{u_k^2 + \epsilon}, \qquad x = \frac{\sum_j h_j \,(Du_j + \mu_j)}{\sum_j h_j} .$$
+# $$\min_u \; \tfrac12\|r\|_2^2 + \alpha \sum_k t_k, \qquad r = Au - (d - \mu), \qquad x = Du + \mu .$$
 #
-# | symbol | meaning | shape here |
+# | symbol | meaning, for one patch | shape here |
 # |---|---|---|
-# | $y_j$, $\mu_j$ | the data under patch $j$, and its mean | 25, a number |
-# | $B$ | $J$, for one patch | 25 × 400 |
-# | $D$, $u_j$ | the atoms, and the patch's code | 400 × 128, 128 |
-# | $h_j$ | a smooth bump over patch $j$, and zero elsewhere | like the image |
+# | $d$, $\mu$ | its data, and their mean (no longer lesson 12's damping) | 25, a number |
+# | $D$, $u$ | the atoms, and its code | 400 × 128, 128 |
+# | $B$ | the camera $J$, cut down to one patch | 25 × 400 |
+# | $A = BD$ | the atoms as the camera sees them | 25 × 128 |
+# | $r$ | the residual in the data | 25 |
+# | $t = \sqrt{u^2 + \epsilon}$ | lesson 10's rounded absolute values | 128 |
+# | $x$ | the recovered patch | 400 |
 #
-# The means carry the brightness, so the atoms need only supply contrast. The bumps trust each patch most in its middle. And $\epsilon$ is large here: the codes have many small entries rather than exact zeros, and Newton's method needs only about five steps.
+# The mean $\mu$ carries the brightness, so the atoms need only supply contrast. We take a large $\epsilon$, with
+# which Newton's method needs only about five steps. Finally the patches are averaged into an image, each counting
+# most at its middle.
 #
-# The gradient is lesson 11's, with $A = BD$ in the place of $J\Phi$. Let $e$ be the loss's gradient by one patch, $r = Au - (y - \mu)$ that patch's misfit, and $w = \alpha\epsilon / (u^2 + \epsilon)^{3/2}$. Then
+# ### The gradient
 #
-# $$\big(A^\top A + \operatorname{diag}(w)\big)\,\lambda = -D^\top e, \qquad \frac{\partial\,\text{loss}}{\partial D} = \underbrace{e\,u^\top}_{\text{draw better}} + \underbrace{B^\top\big(r\,\lambda^\top + A\lambda\,u^\top\big)}_{\text{recognise better}} . \tag{D12a, D12b}$$
+# Follow lesson 11, for one patch. Let $e$ be the gradient of the loss by $x$; for a patch judged alone by squared
+# error, $e = x - m$. The code satisfies $g = A^\top r + \alpha u/t = 0$. Its derivative is
+# $g_u = A^\top A + \operatorname{diag}(w)$, with Newton's weights $w = \alpha\epsilon / t^3$. So the multipliers come
+# from
 #
-# The two terms are the two jobs. The second begins with $B^\top$, so it changes only what the data sees.
+# $$\big(A^\top A + \operatorname{diag}(w)\big)\,\lambda = -D^\top e . \tag{D12a}$$
+#
+# Now differentiate the Lagrangian, $\text{loss} + \lambda^\top g$, by $D$. The loss gives $e\,u^\top$. In
+# $\lambda^\top g$, only $(A\lambda)^\top r$ involves the atoms, and it holds $A$ twice, so its derivative by $A$ is
+# $r\,\lambda^\top + A\lambda\,u^\top$. Since $A = BD$, a factor $B^\top$ turns that into a derivative by $D$:
+#
+# $$\mathcal{L}_D = \underbrace{e\,u^\top}_{\text{draw better}} + \underbrace{B^\top\big(r\,\lambda^\top + A\lambda\,u^\top\big)}_{\text{recognise better}} . \tag{D12b}$$
+#
+# The two terms are the two jobs. The second begins with $B^\top$, so it changes only what the camera sees.
 #
 # ### Exercise 1: the gradient from one patch
+#
+# Solve (D12a) for $\lambda$, and return (D12b). A column times a row, such as $e\,u^\top$, is `np.outer`.
 
 
 # %% tags=["exercise"]
@@ -117,7 +183,7 @@ def gradient_from_patch(B, D, u, r, e, w):
 check(gradient_from_patch)
 
 # %% [markdown]
-# The library does this for many patches at once, with the same Jacobians as the SQP of lesson 12.
+# The library does this for many patches at once, with the derivatives that lesson 11 built.
 
 # %%
 teach.source(estimators.patchwise_gradient)
@@ -125,52 +191,60 @@ teach.source(estimators.patchwise_gradient)
 # %% [markdown]
 # ## Never the same example twice
 #
-# The paper fits one fixed set of examples with one draw of noise. Our dictionary has 51,200 numbers, enough to learn such a set by heart. So every step cuts two **fresh crops** from random places, and makes their data with **fresh noise**.
-# Even a shift of one pixel gives new data, because the 4 × 4 blocks then fall differently.
+# The paper fits one fixed set of examples with one draw of noise. Our dictionary has 51,200 numbers, enough to learn
+# such a set by heart. So every step cuts two **fresh crops** from random places in the examples, and simulates their
+# data with **fresh noise**. Even a shift of one pixel gives new data, because the 4 × 4 blocks then fall differently.
 #
-# Training starts from the ordinary dictionary, and steps along a running mean of the gradients, rescaled so that rare patterns are learned as fast as common ones. A piece of the examples is held out for **validation**. It tunes the baselines,
-# decides whether flipped crops may be used too, and picks the best dictionary at the end. The model shows all this when you display it.
+# Training starts from atoms learned as in lesson 03. It steps along a running mean of these gradients, evened out so
+# that rare patterns are learned as fast as common ones. A piece of the examples is held out for validation, which
+# tunes the baselines and picks the best dictionary at the end. A fitted model draws its own history.
 
 # %% tags=["figure"]
 # Figure: the fitted model
 model
 
 # %% [markdown]
-# The atoms are pieces of letters. The validation curve starts a little below the ordinary dictionary, whose penalty suits it better, and passes it within a hundred steps. More pages and more steps take it further.
+# On the right, training starts a little below the ordinary dictionary, because that baseline has settings tuned for
+# it alone. It passes it within a hundred steps.
 #
-# ### Break it: other images, other noise
+# ## Break it: other images, other noise
 #
-# **Predict.** This dictionary is a specialist in black letters with little noise. What will it make of a cat? And of text with ten times the noise?
+# **Predict.** This dictionary is a specialist in black letters with noise of 0.01. What will it make of twenty times
+# the noise? And of a cat?
 
 # %%
 subjects = {"text": page, "cat": scenes.cat()[64:176, 32:144]}
-noises = [0.003, 0.01, 0.03, 0.1, 0.2]
+noises = [0.01, 0.03, 0.1, 0.2]
 trials = {}
 for subject, truth in subjects.items():
     for noise in noises:
-        measured = dl.observe(J, truth, noise)
-        trials[subject, noise] = model.recover(measured), dl.spline(J, measured)
+        d = dl.observe(J, truth, noise)
+        trials[subject, noise] = model.recover(d), dl.spline(J, d)
 
 
 # %% tags=["figure"]
 # Figure: the text dictionary away from home
 @slider(noise=noises, subject=list(subjects))
-def away_from_home(noise=0.01, subject="cat"):
+def away_from_home(noise=0.01, subject="text"):
     truth, (ours, spline) = subjects[subject], trials[subject, noise]
-    return [Picture(truth, "True image"), scored(ours, truth, "Designed for text"), scored(spline, truth, "Cubic spline")]
+    return [Picture(truth, "True image"), scored(ours, truth, "Designed for text"), scored(spline, truth, "Spline")]
 
 
 # %% [markdown]
-# On the cat it draws strokes that are not there, and loses to a plain spline. With much more noise than it was trained for, it takes the noise for ink. A designed dictionary puts in the detail that its examples had, so a sharp result is no proof of a true one.
+# With much more noise than it was trained for, it takes the noise for ink. On the cat it draws upright strokes that
+# are not there. In both cases it loses to a plain spline. A designed dictionary puts in the detail that its examples
+# had, so **a sharp result is no proof of a true one**.
 #
 # ## Where it only ties, and other losses
 #
-# The cat deserves a dictionary of its own. We train a small one on the lower part of the photograph, and test it on the upper part.
+# The cat deserves a dictionary of its own. We train a small one on the lower part of the photograph, and test it on
+# the upper part.
 #
-# We also train a second one for another idea of "better". The loss enters the gradient only through $e$, so `design` takes any function that returns a loss and its gradient by the image. `dl.edge_loss` is the one from lesson 14's open exercise.
-# To count the error only in a region of interest, pass `regions=`, with a boolean mask for each image.
+# We also train a second, for another idea of "better". The loss enters the gradient only through $e$, so `dl.design`
+# accepts any function that returns a loss and its gradient by the image. `dl.edge_loss` compares the differences
+# between neighbouring pixels, instead of the pixels themselves.
 #
-# **Predict.** Will the cat's own dictionary beat Tikhonov as clearly as the text's did?
+# **Predict.** Will the cat's own dictionary beat the baselines as clearly as the text's did?
 
 # %%
 fur, face = scenes.cat()[128:], scenes.cat()[:128, :160]
@@ -187,20 +261,23 @@ guesses |= {
     "designed for squared error": for_pixels.recover(blocks),
     "designed for edges": for_edges.recover(blocks),
 }
-teach.Table(
-    [
-        {"method": name, "PSNR, dB": dl.psnr(x, face), "edge loss": dl.edge_loss(x, face)[0]}
-        for name, x in guesses.items()
-    ]
-)
+teach.Table([
+    {"method": name, "PSNR, dB": f"{dl.psnr(x, face):.2f}", "edge loss": f"{dl.edge_loss(x, face)[0]:.1f}"}
+    for name, x in guesses.items()
+])
 
 # %% [markdown]
-# It is a tie: both designed dictionaries are within 0.3 dB of Tikhonov, and training for edges has hardly moved the edge loss. Fine fur is close to random, so the means of 4 × 4 blocks hold almost no hint of it, and no loss can ask for what the data does not hold.
-# Design pays where detail can be **predicted** from the data: in letters, in bricks, in one organ scanned again and again. `docs/design.md` has the figures for each, with full training.
+# It is a tie. Both designed dictionaries are within 0.3 dB of Tikhonov, and training for edges has not noticeably
+# lowered the edge loss. Fine fur is close to random, so the means of 4 × 4 blocks hold almost no hint of it, and no
+# loss can ask for what the data does not hold. Design pays where detail can be **predicted** from the data: in
+# letters, in bricks, in one organ scanned again and again.
 #
 # ### Exercise 2: a loss that forgives outliers
 #
-# Squared error lets a few large errors drown all the small ones. The loss $\sum_i \sqrt{(x_i - m_i)^2 + \delta^2}$ grows only linearly. Write it in the form that `design` takes, with $\delta = 0.05$. A wrong gradient would quietly spoil training, so `design` tests yours by finite differences before it starts.
+# Squared error lets a few large errors drown all the small ones. The loss $\sum_i \sqrt{(x_i - m_i)^2 + 0.05^2}$,
+# summed over the pixels, grows only linearly. Return its value and its gradient, and you can pass your function to
+# `dl.design` as `loss=`. A wrong gradient would quietly spoil training, so `dl.design` first tests it by finite
+# differences.
 
 
 # %% tags=["exercise"]
@@ -214,78 +291,89 @@ check(forgiving_loss)
 # %% [markdown]
 # ## A sensor that saturates
 #
-# Paper D says that its method also suits a nonlinear $J$, but never tries one. Let each block mean $z$ pass through a sensor that cannot exceed a level $\ell$: the reading is $s(z) = \ell \tanh(z / \ell)$.
-# One reading's misfit is now $\tfrac12 (s(z) - y)^2$, and its second derivative by $z$ is no longer 1, but
+# Paper D says that its method also suits a nonlinear $J$, but never tries one. Let each block mean $z$ pass through a
+# sensor that cannot exceed a level $z_\text{max}$. Its reading is $s(z) = z_\text{max} \tanh(z / z_\text{max})$, and
+# one datum's misfit becomes $\tfrac12 (s(z) - d)^2$.
 #
-# $$c = s'(z)^2 + \big(s(z) - y\big)\, s''(z) .$$
+# Our gradient uses only two facts about the misfit: its slope by $z$, which was the residual $r$, and its curvature,
+# which was 1. Now they are
 #
-# So $A^\top A$ in the adjoint equation becomes $A^\top \operatorname{diag}(c)\, A$, and the misfit $r$ becomes $s'(z)\,(s(z) - y)$.
+# $$r = s'(z)\,\big(s(z) - d\big), \qquad c = s'(z)^2 + \big(s(z) - d\big)\, s''(z) .$$
+#
+# So use this $r$, and weight each datum by its $c$: $A^\top A$ in (D12a) becomes $A^\top \operatorname{diag}(c)\, A$,
+# and $A\lambda$ in (D12b) becomes $\operatorname{diag}(c)\, A\lambda$.
 
 # %%
 teach.source(sensor_weights)
 
 # %% [markdown]
-# The Gauss–Newton method drops the second term of $c$, which is small where the fit is good.
+# A common short cut, the **Gauss–Newton** method, drops the second term of $c$.
 #
-# **Predict.** The true $z$ is 0.6. Where will the two versions of $c$ agree, and can either be negative?
+# **Predict.** The datum is the reading at $z = 0.3$. Where will the two versions of $c$ agree? Can either be
+# negative?
 
 # %% tags=["figure"]
 # Figure: a saturating sensor, and the curvature of its misfit
 zs = np.linspace(0, 1.2, 121)
 
 
-@slider(level=np.geomspace(0.3, 4.8, 9))
-def saturation(level=0.6):
-    s, slope, bend = dl.Saturation(level)(zs)
-    misfit = s - s[60]
+@slider(height=3.9, z_max=np.geomspace(0.3, 4.8, 9))
+def saturation(z_max=0.6):
+    s, slope, bend = dl.Saturation(z_max)(zs)
+    miss, true_z = s - s[30], teach.rule(x=0.3)
     return [
-        Plot("The response", teach.line(zs, zs, "linear", "grey", "--"), teach.line(zs, s, "s(z)"), x="z", y="reading", ylim=(0, 1.2)),
-        Plot("Curvature of the misfit", teach.line(zs, sensor_weights(misfit, slope, bend), "exact"),
-             teach.line(zs, slope**2, "Gauss–Newton", "orange", "--"), teach.rule(y=0, style="-"), teach.rule(x=0.6),
-             x="z", y="c", ylim=(-0.2, 1.4)),
+        Plot("The reading", teach.line(zs, zs, "linear", "grey", ":"), teach.line(zs, s, "s(z)"), true_z,
+             x="z", y="reading", ylim=(0, 1.2), width=1),
+        Plot("The misfit", teach.line(zs, (zs - 0.3) ** 2 / 2, "linear", "grey", ":"), teach.line(zs, miss**2 / 2, "saturating"), true_z,
+             x="z", y="½ (s(z) − d)²", ylim=(-0.003, 0.1), width=1),
+        Plot("Its curvature", teach.line(zs, sensor_weights(miss, slope, bend), "exact"),
+             teach.line(zs, slope**2, "Gauss–Newton", "orange", "--"), teach.rule(y=0, style="-"), true_z,
+             x="z", y="c", ylim=(-0.25, 1.25), width=1),
     ]
 
 
 # %% [markdown]
-# They agree where the reading is matched exactly. Well above that, with a low level, the true curvature turns negative, which Gauss–Newton's never does. That makes Gauss–Newton a safe way to *find* the codes, since its steps always point downhill and stop only where the gradient is zero.
-# But the adjoint solve happens once, and its error goes straight into the gradient. The penalty never lets the fit be exact, so the second term stays. Let us train through such a sensor, and test the gradient by finite differences.
+# They agree where the datum is matched exactly. Where the sensor saturates, the misfit levels off and its true
+# curvature is negative, so that Newton's method could step uphill. Gauss–Newton's $c$ is never negative, which makes
+# it a safe way to *find* the codes. But like lesson 11's IRLS weights, it would spoil the gradient, so the adjoint
+# uses the exact $c$.
+#
+# Let us train through such a sensor, and test the gradient by a finite difference in one random direction.
 
 # %%
 sensor = dl.Sensor(J, dl.Saturation(0.6))
-saturated = dl.design(
-    [scenes.rendered_text(128)], sensor, **small | {"steps": 40, "augmentation": "none"}
-)
+saturated = dl.design([scenes.rendered_text(128)], sensor, noise=0.01, patch=12, n_atoms=32, steps=40, augmentation="none")
 
 crop = page[:24, :24]
-readings, tight = dl.observe(sensor, crop, 0.01), replace(saturated.estimator, tolerance=1e-6)
+readings = dl.observe(sensor, crop, 0.01)
+solver = replace(saturated.estimator, tolerance=1e-6)  # the test needs well-converged codes
+
+
+def loss_and_gradient(D):
+    x, gradient_from = solver.differentiate(D, readings, crop.shape)  # a function of e
+    return np.sum((x - crop) ** 2) / 2, gradient_from(x - crop)
+
+
 D, nudge = saturated.atoms, 1e-4 * dl.random_atoms(*saturated.atoms.shape)
-x, pullback = tight.differentiate(D, readings, crop.shape)
-ahead, behind = (
-    np.sum((tight.differentiate(D + step, readings, crop.shape)[0] - crop) ** 2) / 2
-    for step in (nudge, -nudge)
-)
-slopes = {"adjoint": np.vdot(pullback(x - crop), nudge), "finite difference": (ahead - behind) / 2}
-teach.Table(
-    [
-        slopes
-        | {
-            "validation dB at the start": saturated.validation[0, 2],
-            "and trained": saturated.scores["designed dictionary"],
-        }
-    ]
-)
+forecast = np.sum(loss_and_gradient(D)[1] * nudge)
+measured = (loss_and_gradient(D + nudge)[0] - loss_and_gradient(D - nudge)[0]) / 2
+print(f"change in the loss: {forecast:.4g} by the adjoint, {measured:.4g} by a finite difference")
+print("validation PSNR:", ", ".join(f"{name} {score:.1f}" for name, score in saturated.scores.items()))
 
 # %% [markdown]
-# The two slopes agree, and forty steps have already raised the validation PSNR.
+# The two agree, so we can train through the sensor too. Forty steps with small atoms are enough to test that, but not
+# to win: the ordinary dictionary is still ahead.
 #
 # ## Your own operator: tomography
 #
-# A CT scanner measures sums along rays. With rays from only 90 of the 180 degrees, as when a sample cannot be turned all the way, edges that no ray runs along are all but invisible.
+# A CT scanner measures the sums of an image along rays. Sometimes the sample cannot be turned all the way, so that
+# some directions are missing. An edge that no ray runs along is then all but invisible.
 #
-# This data is not an image, and every ray crosses many patches, so no patch has data of its own. For such a $J$, `design` goes back to the paper's **coupled** problem, with overlapping patches on top of a smooth first guess. Give it an array, a sparse matrix or a
-# `LinearOperator` that acts on the image flattened row by row, and examples of that one size.
+# Every ray crosses many patches, so no patch has data of its own. For such a $J$, `dl.design` goes back to the
+# paper's coupled problem, and uses it to add detail to a smooth first guess. Give it examples of one size, and a
+# matrix that acts on such an image read row by row.
 #
-# **Predict.** Our rays are within 45° of upright. Which mortar lines of a brick wall will suffer?
+# **Predict.** Our rays are all within 45° of vertical. Which mortar lines of a brick wall will suffer?
 
 # %%
 def tiles(image, count):
@@ -296,9 +384,8 @@ brick = dl.datasets.photograph("brick")
 rays = scenes.projections(24, np.linspace(-45, 45, 6))  # sparse: 6 angles of 35 rays, by 576 pixels
 scanner = dl.design(tiles(brick[256:], 100), rays, noise=0.003, n_atoms=32, steps=40)
 
-walls = np.array(
-    sorted(tiles(brick[:256], 12), key=lambda tile: -tile.mean(axis=1).std())
-)  # level lines first
+walls = tiles(brick[:256], 12)
+walls = walls[np.argsort(-walls.mean(axis=2).std(axis=1))]  # those with horizontal lines first
 sums = dl.observe(scanner.J, walls, 0.003)
 scans = {name: scanner.baseline(name, sums) for name in ("Tikhonov", "TV", "ordinary dictionary")}
 scans["designed dictionary"] = scanner.recover(sums)
@@ -307,21 +394,30 @@ teach.Table([{"PSNR, dB": "12 new tiles"} | {name: dl.psnr(x, walls) for name, x
 
 # %% tags=["figure"]
 # Figure: limited-angle tomography
+some_rays = (rays.T @ (np.arange(210) % 35 == 17)).reshape(24, 24)  # the middle one at each angle
+
+
 @slider(height=2.7, tile=range(12))
 def tomography(tile=0):
-    sinogram = Picture(np.repeat(sums[tile].reshape(6, -1), 6, axis=0), "Data: a band per angle", limits=(0, 0.7))
-    shown = ("Tikhonov", "TV", "designed dictionary")
-    truth, grey = walls[tile], (0.3, 0.75)
-    return [Picture(truth, "True image", limits=grey), sinogram, *(scored(scans[name][tile], truth, name, grey) for name in shown)]
+    truth, grey = walls[tile], (0.25, 0.7)
+    return [
+        Picture(some_rays, "Six of the 210 rays", limits=(0, 1.5 * np.median(some_rays[some_rays > 0])), colours="Blues"),
+        Picture(truth, "True image", limits=grey),
+        *(scored(scans[name][tile], truth, name, grey) for name in ("Tikhonov", "TV", "designed dictionary")),
+    ]
 
 
 # %% [markdown]
-# No ray follows a level line, and in the first tile Tikhonov spreads one into ripples. The designed dictionary does better over the twelve tiles, and is within 1 dB of TV, whose flat regions suit bricks. A coupled step costs far more
-# than a patchwise one, so this dictionary has seen just 80 examples. That `design` accepts any $J$ is no promise that it wins with it: compare before you trust.
+# No ray follows a horizontal line, and Tikhonov spreads the one in tile 0 into broad ripples. Over the twelve tiles
+# the designed dictionary does better than Tikhonov, but only about as well as TV, whose flat regions suit bricks. A
+# coupled step is costly, so we took only 40. That `dl.design` accepts any $J$ is no promise that it wins with it:
+# compare before you trust.
 #
-# ### Exercise 3: is that really the adjoint?
+# ### Exercise 3: the transpose of an operator
 #
-# A `LinearOperator` needs two functions from you, one for $J$ and one for $J^\top$, and the second is easy to get wrong. They belong together only if $(Jx)^\top y = x^\top (J^\top y)$ for all $x$ and $y$. `design` tries random ones, and refuses an operator that fails.
+# If $J$ is too large to store, give `dl.design` a scipy `LinearOperator`: two functions, which apply $J$ and
+# $J^\top$. The second, also called the adjoint of $J$, is easy to get wrong. It is right only if
+# $(Jx)^\top y = x^\top (J^\top y)$ for all $x$ and $y$, and `dl.design` refuses a pair that fails this test.
 #
 # Let $J$ replace a signal by its running sums: `np.cumsum(x)`. Write $J^\top$ without forming a matrix.
 
@@ -337,15 +433,24 @@ check(running_sums_adjoint)
 # %% [markdown]
 # ## Summary
 #
-# - The paper's objective and gradient beat the baselines once the patches are large and overlap, the atoms need not carry the brightness, and every step sees fresh crops and noise.
-# - The gain is large where detail is predictable, and about nothing on a photograph of fur. Always look at the baselines beside it.
-# - Another loss changes only $e$. A nonlinear sensor changes only the weights $c$, whose second-derivative term the adjoint needs.
+# - With large overlapping patches, free lengths, and fresh crops and noise at every step, the paper's objective and
+#   gradient beat the baselines.
+# - The gain is large where detail is predictable, and about nothing on fur. Always look at the baselines beside it.
+# - Another loss changes only $e$. A nonlinear sensor changes only the misfit's slope and curvature.
+#
+# [Lesson 16](16-your-own-images.py) runs both of the course's methods on your own files.
 #
 # ### Open exercise: learn the penalty too
 #
-# `design` sets $\alpha$ from the noise and the data, and leaves it. But the multiplier $\lambda$ gives the slope by $\alpha$ for free, as lesson 11 found: $\sum \lambda\, u / t$, with $t = \sqrt{u^2 + \epsilon}$. Since $\alpha$ must stay positive and has units, it is better to step in $\log \alpha$, down the slope of the *logarithm* of the loss.
+# `dl.design` sets $\alpha$ once, and leaves it. But the multipliers give the slope of the loss $L$ by $\alpha$ for
+# free. The derivative of $\lambda^\top g$ by $\alpha$ is $\lambda^\top (u/t)$, and that is $dL/d\alpha$. To keep
+# $\alpha$ positive, and to be rid of units, we step in logarithms:
 #
-# Write one such step, of rate one, for the loss $\tfrac12\|Du - m\|^2$ of a single patch. Then repeat it on patches of the page, solving for the codes afresh each time. Does $\alpha$ settle near `model.penalty`? Why does it matter so little while the atoms' lengths are free?
+# $$\log\alpha \;\leftarrow\; \log\alpha - \frac{d \log L}{d \log \alpha} .$$
+#
+# Write one such step for a single patch, with $L = \tfrac12\|Du - m\|_2^2$, and return the new $\alpha$. Then
+# explore: design for the text again, with `penalty=` half of `model.penalty`, and twice it. What happens to the PSNR,
+# and to the atoms' lengths? How could the lengths make up for a poor $\alpha$?
 
 
 # %% tags=["exercise"]

@@ -1,7 +1,8 @@
 # %% [markdown]
 # # 16 · Will it work on my images?
 #
-# **Your own images** · 30 minutes · needs [08 When pairs really disagree](08-when-pairs-disagree.py) or [15 Beating the baselines](15-beating-the-baselines.py)
+# **Your own images** · 30 minutes · needs [08 When pairs really disagree](08-when-pairs-disagree.py) or
+# [15 Beating the baselines](15-beating-the-baselines.py)
 #
 # By the end you can
 #
@@ -25,31 +26,37 @@ heads = dl.datasets.mri()
 # %% tags=["figure"]
 # Figure: the images that stand in for yours
 teach.show(
-    Picture(light[9, :, 330:540], "Paper M needs a source…"),
+    Picture(light[9, :, 330:540], "To predict: a source…"),
     Picture(nuclei[9, :, 330:540], "…and its target", limits=(0, 0.6)),
-    Picture(heads[4], "Paper D needs good examples", limits=(0, 0.8)),
+    Picture(heads[4], "To restore: good examples", limits=(0, 0.8)),
 )
 
 # %% [markdown]
-# This lesson is a recipe to keep. It runs on the images above until you give it others, and either half works without the other. Remarks on results describe these stand-ins; with your files, the figures will have their own story.
+# This lesson is two recipes to keep. The first, from paper M, **predicts** one kind of image from another, and lines
+# the two up. The second, from paper D, **restores** a coarse or blurred image. Each runs on the images above until
+# you give it others, so you can bring files for just one. Our remarks on results describe these stand-ins; your files
+# will tell their own story.
 #
 # ## Bring your files
 #
 # | role | what to give | if you give nothing |
 # |---|---|---|
-# | `source`, `target` | images that are already lined up, paired in order of file name | the cells, damaged in two places |
+# | `source`, `target` | the kind of image to predict from, and the kind to predict: already lined up, and paired in order of file name | the cells, damaged in two places |
 # | `moving`, `fixed` | one new image like the sources and one like the targets, to be lined up | a held-out part of the last pair, moved on purpose |
 # | `examples` | sharp, clean images of the kind that you want to recover | six MRI slices |
 # | `data` | one coarse or blurred image to recover | simulated data |
 #
-# PNG, JPEG, BMP, TIFF and `.npy` all work. The buttons copy your files into `my-images`, a folder beside this notebook, where you can also drag or delete them in JupyterLab's file browser. Then choose **Run ▸ Run All Cells**.
+# PNG, JPEG, BMP, TIFF and `.npy` all work. The buttons copy your files into `my-images`, a folder beside this
+# notebook, where you can also drag or delete them in JupyterLab's file browser. Then choose **Run ▸ Run All Cells**.
 
 # %%
 folder = Path("my-images")
 teach.uploads(folder, ["source", "target", "moving", "fixed", "examples", "data"])
 
 # %% [markdown]
-# To use files where they already are, put a list such as `[dl.read_image("~/cells.tif")]` in the place of any `given(...)` below. For a stack or a file with several channels, say which you mean, as in `given("source", page=0, channel=1)`. If you do not, the error tells you how many there are.
+# To use files where they already are, put a list such as `[dl.read_image("~/cells.tif")]` in the place of any
+# `given(...)` below. For a stack or a file with several channels, say which page or channel you mean, as in
+# `given("source", page=0, channel=1)`. If you do not, an error tells you how many there are.
 
 # %%
 def given(role, **choice):
@@ -71,10 +78,16 @@ examples = examples or list(heads[[1, 3, 5, 7, 9, 4]])
 # %% [markdown]
 # ## Look before you learn
 #
-# `dl.read_image` divides integers by the range of their *type*, and never by the brightest pixel, so that two files from one camera stay comparable. Many cameras put 12 bits into a 16-bit file. Their brightest value, 4,095, then becomes $4095/65535 \approx 0.06$, and the picture looks black.
-# The solvers do not mind, but your eyes do. For display, we let a small percentage of the pixels saturate at each end.
+# `dl.read_image` divides integers by the range of their *type*, and never by the brightest pixel, so that two files
+# from one camera stay comparable. Many cameras put 12 bits into a 16-bit file. Their brightest value, 4,095, then
+# becomes $4095/65535 \approx 0.06$, and the picture looks black. The solvers do not mind, but your eyes do. For
+# display we stretch the grey scale, and let a few of the darkest pixels go fully black and a few of the brightest
+# fully white.
 #
 # ### Exercise 1: stretch the contrast
+#
+# `np.percentile(image, [percent, 100 - percent])` gives the two values that should become 0 and 1. Scale the image
+# accordingly, and clip whatever falls outside.
 
 
 # %% tags=["exercise"]
@@ -110,11 +123,14 @@ def first_pair(percent=0):
 
 
 # %% [markdown]
-# It doubles the contrast or more, because a few extreme pixels were using at least half of the grey scale. You can also see our damage: a bleached rectangle at the top, and one of noise at the bottom. In your own pair, check that the two show the same field at the same pixel size, and that no scale bar or caption is burnt in.
+# It doubles the contrast or more, because a few extreme pixels were using at least half of the grey scale. You can
+# also see our damage: a bleached rectangle at the top, and one of noise at the bottom. In your own pair, check that
+# the two show the same field at the same pixel size, and that no scale bar or caption is burnt in.
 #
-# ## Paper M: learn, and see what was trusted
+# ## Predict: learn, and see what was trusted
 #
-# We keep the right-hand third of every pair out of training, so that there is something honest to test on. Learning takes some seconds, and not much longer for large images than for small ones.
+# We keep the right-hand third of every pair out of training, so that there is something honest to test on. Learning
+# takes some seconds, and not much longer for large images than for small ones.
 
 # %%
 def split(image):
@@ -126,9 +142,13 @@ model = dl.learn_multimodal([split(image)[0] for image in sources], [split(image
 teach.Table([{"method": name, "RMSE on hidden squares": error} for name, error in model.held_out.items()])
 
 # %% [markdown]
-# This table scores each method on a few squares that were hidden from it, in the target's units. It is quick and rough, because it learns from a small window only. If a lookup table or ridge regression does as well as the dictionary, either your modalities are simply related, or that window holds too little to learn from.
+# The last row is the model. The others are lesson 08's simple rivals, which use no dictionary. Each is scored by its
+# root mean squared error (RMSE), in the target's units, on a few squares that were hidden from it. The trial is quick
+# and rough, because it learns from only a small part of the pair. If a rival does as well as the dictionary, either
+# your modalities are simply related, or that part holds too little to learn from.
 #
-# Next comes the **confidence** of [lesson 08](08-when-pairs-disagree.py): for each training pixel, the probability that source and target correspond there.
+# Next comes the **confidence** of [lesson 08](08-when-pairs-disagree.py): for each training pixel, the probability
+# that source and target correspond there.
 #
 # **Predict.** Which of the two damaged rectangles will be easier to catch?
 
@@ -150,12 +170,22 @@ def trusted(tint=0.5):
 
 
 # %% [markdown]
-# The noise, which is the kind that paper M expects, is caught, and the bleached spot is missed. Nuclei are so hard to predict that a missing one looks like an ordinary error: confidence can only be as sharp as prediction. So it does not replace your eyes, and you should crop away any damage that you can see.
-# `model.left_out` says whether the distrusted regions did enough harm to be dropped from training.
+# The noise, which is the kind that paper M expects, is caught, and the bleached spot is missed. Nuclei are so hard to
+# predict that a missing one looks like an ordinary error: confidence can only be as sharp as prediction. So it does
+# not replace your eyes, and you should crop away any damage that you can see.
+#
+# Distrusted regions are dropped from training only if they would spoil the prediction elsewhere. `model.left_out`
+# says whether they were.
 #
 # ## Predict, then register
 #
-# Now predict the target of the moving image, and line that prediction up with the fixed one. The transform that fits the prediction also fits the image that it came from. Without a moving image of yours, we turn and shift the held-out third, and so know the right answer.
+# To **register** two images is to find the turn and the shift that line them up. We predict the target of the moving
+# image, and register that prediction to the fixed image. The transform that fits the prediction also fits the image
+# that it came from. For comparison we try the usual method, mutual information ([lesson 07](07-registration.py)),
+# which needs no prediction.
+#
+# If you gave no moving image, we turn the held-out third by 10°, shift it 4 pixels down and 12 to the left, and so
+# know the right answer.
 
 # %%
 test_source, test_target = split(sources[-1])[1], split(targets[-1])[1]
@@ -177,22 +207,33 @@ teach.Table([
 
 # %% tags=["figure"]
 # Figure: the result of registration
+def overlaid(transform, title):
+    placed = transform.resample(predicted, fill=np.median(predicted))
+    green, magenta = (shown(image, "").image.clip(0, 1) for image in (new_target, placed))
+    return Picture(np.dstack([magenta, green, magenta]), title)
+
+
 teach.show(
     shown(new_source, "Moving"),
     shown(predicted, "Its prediction"),
-    shown(found.resample(predicted, fill=np.median(predicted)), "The prediction, aligned", like=predicted),
-    shown(new_target, "Fixed"),
+    overlaid(dl.Rigid(new_target.shape), "Before registration"),
+    overlaid(found, "After"),
 )
 
 # %% [markdown]
-# The last two pictures should have their bright spots in the same places. On the cells, aligning the prediction is right to about a pixel, and mutual information is several pixels off. With your files there is no true answer to compare with, so look at the **score**, which says how far the best alignment leads the
-# next. Below 0.2 you get a warning, and should not believe the result; check first that the fixed image is not nearly empty. A high score means that the match is clear, and does not promise that it is exact.
+# The fixed image is green and the prediction magenta, so they add up to white where they coincide. On the cells,
+# aligning the prediction is right to about a pixel, and mutual information is several pixels off.
+#
+# With your files there is no true answer, so look at the last picture, and at the **score**, which says how far the
+# best alignment leads the next. Below 0.2 you get a warning, and should not believe the result; check first that the
+# fixed image is not nearly empty. A high score means that the match is clear, not that it is exact: mutual
+# information passes that test here too.
 #
 # ## Break it: another day, another exposure
 #
 # A model remembers the brightness of its training images, and reads every new source on that scale.
 #
-# **Predict.** Next week the lamp is a fifth dimmer. Is the prediction just a fifth dimmer too?
+# **Predict.** Next week the lamp is half as bright. Is the prediction just half as bright too?
 
 # %%
 def middle(image, side=240):
@@ -201,7 +242,7 @@ def middle(image, side=240):
     return image[top : top + side, left : left + side]
 
 
-gains = [0.25, 0.5, 0.8, 1, 1.25, 2, 4]
+gains = [0.25, 0.5, 0.75, 1, 1.25, 1.5, 2]  # the source is multiplied by these
 exposed = {gain: model.predict(gain * middle(test_source)) for gain in gains}
 exposure_errors = [np.sqrt(np.mean((guess - middle(test_target)) ** 2)) for guess in exposed.values()]
 
@@ -214,16 +255,21 @@ def exposure(gain=1):
         shown(middle(test_target), "True target"),
         shown(exposed[gain], f"Predicted from {gain:g} × source", like=middle(test_target)),
         Plot(
-            "On the held-out third", teach.line(np.log2(gains), exposure_errors, style="o-"), teach.rule(x=np.log2(gain)),
-            x="log₂ gain", y="RMSE", ylim=(0, 1.1 * max(exposure_errors)),
+            "On the held-out third", teach.line(gains, exposure_errors, style="o-"), teach.rule(x=gain),
+            x="gain; 1 is as in training", y="RMSE", ylim=(0, 1.1 * max(exposure_errors)),
         ),
     ]
 
 
 # %% [markdown]
-# No. The predictor is not linear, so a change of exposure changes *what* it sees, and no error or warning can tell you so. Image as you did for training. Where that is impossible, and the new image shows a similar scene, bring it to the old brightness first.
+# No: the background turns grey, and the nuclei fade into it. The predictor is not linear, so a change of exposure
+# changes *what* it sees, and no warning can tell you so. Take new images as you took the training ones. Where that is
+# impossible, and the new image shows a similar scene, bring it to the old brightness first.
 #
 # ### Exercise 2: match the brightness
+#
+# The model remembers the values to aim for, as `model.source_scale.mean` and `model.source_scale.spread`. When your
+# function passes, use it on `0.5 * test_source`, and predict from the result.
 
 
 # %% tags=["exercise"]
@@ -235,14 +281,16 @@ def match_brightness(image, mean, spread):
 check(match_brightness)
 
 # %% [markdown]
-# The model holds the values to aim for, as `model.source_scale.mean` and `model.source_scale.spread`.
+# ## Restore: imitate your instrument
 #
-# ## Paper D: choose an operator
+# For the second recipe you supply good examples, and an **operator** $J$ that spoils an image as your instrument
+# does: `dl.Average(factor)` for coarse pixels, or `dl.Blur(width)` for a Gaussian blur.
+# ([Lesson 15](15-beating-the-baselines.py) shows how to use any matrix.) You also supply the standard deviation of
+# the noise; below it is a percentage of the examples' range. We hold the last example out for testing, or a third of
+# it if there is only one.
 #
-# For the second method you supply good examples, and an operator $J$ that imitates your instrument: `dl.Average(factor)` for coarse pixels, or `dl.Blur(width)` for a Gaussian blur. You also supply the standard deviation of the noise, in the data's units. [Lesson 15](15-beating-the-baselines.py) shows
-# masks, matrices and operators of your own. We hold the last example out for testing, or a third of it if there is only one.
-#
-# **Predict.** Which loses more detail: averaging over 4 × 4 blocks, or a blur of width 4? Then move the controls until the simulated data looks like what your instrument gives.
+# **Predict.** Which loses more detail: averaging over 4 × 4 blocks, or a blur of width 4? Then move the controls
+# until the simulated data looks like what your instrument gives.
 
 # %%
 *training, held_out = examples if len(examples) > 1 else split(examples[0])
@@ -256,11 +304,19 @@ def instrument(operator="Average", size=4, noise_percent=1):
     sigma = noise_percent / 100 * peak
     simulated = dl.observe(getattr(dl, operator)(size), held_out, sigma)
     simulated = np.kron(simulated, np.ones((size, size)))[: len(held_out), : held_out.shape[1]] if operator == "Average" else simulated
-    return [shown(held_out, "The held-out example"), shown(simulated, f"dl.{operator}({size}), noise {sigma:.2g}", like=held_out)]
+    pictures = [shown(held_out, "The held-out example"), shown(simulated, f"dl.{operator}({size}), noise {sigma:.2g}", like=held_out)]
+    return pictures + [shown(image, "Your data", like=held_out) for image in data[:1]]
 
 
 # %% [markdown]
-# The blur does, since its width is a standard deviation and it reaches well beyond four pixels. Write your choice in the first line here. `dl.design` tunes four baselines, trains the dictionary, and keeps the version that did best on examples that it set aside.
+# The blur does, since its width is a standard deviation and it reaches well beyond four pixels.
+#
+# ## Design, and compare
+#
+# Write your choice in the first line below: the controls above do not set it. `dl.design` trains a dictionary for
+# that operator and noise. It also tunes four **baselines**: three classical methods, and an ordinary dictionary that
+# knows nothing of $J$. We score all five by PSNR, for which higher is better, and 3 dB more means half the squared
+# error.
 
 # %%
 J, noise = dl.Average(4), 0.01 * peak
@@ -284,11 +340,27 @@ def contest(baseline="spline"):
 
 
 # %% [markdown]
-# On the head, the designed dictionary beats every baseline. This is a kind test, since the held-out slice lies between two training slices of the same head; hold out another specimen if you can. If a baseline wins on your images, use it: `designed.baseline` is there for that.
+# On the head, the designed dictionary beats every baseline. This is an easy test, since the held-out slice lies
+# between two training slices of the same head; hold out another specimen if you can. If a baseline wins on your
+# images, use it: `designed.baseline` is there for that.
 #
+# Now for the image that you came to restore. If you gave no `data`, we use the simulated data again. Remember that
+# the detail comes from your examples: it will look convincing even where it is wrong.
+
+# %%
+coarse = data[0] if data else observed
+recovered = designed.recover(coarse) if data else estimates["designed dictionary"]
+
+# %% tags=["figure"]
+# Figure: the data, and the image recovered from it
+teach.show(shown(coarse, "The data", like=recovered, width=1.3), shown(recovered, "Recovered", width=1.3))
+
+# %% [markdown]
 # ## Keep the results
 #
-# Each model goes into one `.npz` file, which holds numbers and no code. Images go into floating-point TIFF, which keeps every value, where a PNG or JPEG would round and clip them. Running this cell again replaces these files in `my-results`.
+# Each model goes into one `.npz` file, which holds numbers and no code. Images go into floating-point TIFF, which
+# keeps every value, where a PNG or JPEG would round and clip them. Running this cell again replaces these files in
+# `my-results`.
 
 # %%
 results = Path("my-results")
@@ -300,7 +372,7 @@ designed.save(results / "design.npz")
 dl.write_image(results / "confidence.tif", model.confidence[worst])
 dl.write_image(results / "predicted.tif", predicted)
 dl.write_image(results / "aligned.tif", found.resample(new_source))
-dl.write_image(results / "recovered.tif", designed.recover(data[0]) if data else estimates["designed dictionary"])
+dl.write_image(results / "recovered.tif", recovered)
 
 reopened = dl.load(results / "multimodal.npz")
 print("The reopened model predicts the same:", np.array_equal(reopened.predict(new_source), dl.read_image(results / "predicted.tif")))
@@ -309,14 +381,19 @@ print("The reopened model predicts the same:", np.array_equal(reopened.predict(n
 # ## Summary
 #
 # - Read your files with `dl.read_image`, look at them, and hold a part out before you learn anything.
-# - For two modalities: `dl.learn_multimodal`, check its table and its confidence, `predict`, then `dl.register`, and check the score.
-# - For one degraded modality: imitate the instrument, `dl.design`, compare with the baselines, then `recover`.
-# - `save` and `dl.load` keep a model exactly. It stays right only for images like those that it learned from, in the same units and at the same pixel size.
+# - To predict: `dl.learn_multimodal`, check its table and its confidence, `predict`, then `dl.register`, and check
+#   the score.
+# - To restore: imitate the instrument, `dl.design`, compare with the baselines, then `recover`.
+# - `save` and `dl.load` keep a model exactly. It stays right only for images like those that it learned from, in the
+#   same units and at the same pixel size.
 #
 # ### Open exercise: measure your noise
 #
-# We chose the noise level by eye. To measure it, take two exposures of a scene that does not move. The scene cancels in their difference, and the variances of the two noises add. Write that as a function.
-# Then design with half and with twice the true level, and test both on data with the true one. Which mistake costs more?
+# We chose the noise level by eye. To measure it, take two exposures of a scene that does not move. The scene cancels
+# in their difference, and the variances of the two noises add. Write that as a function, with `np.std`.
+#
+# Then explore: design with half and with twice the true level, and test both on data with the true one. Which mistake
+# costs more?
 
 
 # %% tags=["exercise"]

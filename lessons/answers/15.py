@@ -28,7 +28,7 @@ def partial_gradient(B, D, u, r, e, w, *, sign=1, misfit=1, adapting=1):
         "The right side of the equation for λ has a minus sign.": (
             lambda *case: partial_gradient(*case, sign=-1)
         ),
-        "The term with the misfit r is missing.": lambda *case: partial_gradient(*case, misfit=0),
+        "The term with the residual r is missing.": lambda *case: partial_gradient(*case, misfit=0),
     },
 )
 def gradient_from_patch(B, D, u, r, e, w):
@@ -51,7 +51,7 @@ def gradient_from_patch(B, D, u, r, e, w):
         "The gradient is by x, so it has the sign of x - m.": (
             lambda x, m: (np.hypot(x - m, 0.05).sum(), (m - x) / np.hypot(x - m, 0.05))
         ),
-        "Under the root is δ squared, not δ.": (
+        "Under the root is 0.05 squared, not 0.05.": (
             lambda x, m: (np.hypot(x - m, 0.05**0.5).sum(), (x - m) / np.hypot(x - m, 0.05**0.5))
         ),
     },
@@ -90,10 +90,8 @@ def changed_penalty(B, D, u, m, alpha, eps, *, sign=1, chain=1):
     hints=[
         "Get $\\lambda$ as in exercise 1, with `e = D @ u - m` and `w = alpha * eps / t**3`.",
         "The slope of log(loss) by log(α) is α / loss times the slope of the loss by α.",
-        "To explore, `dl.inverse.weighted.column_problem(Y, 1.0, alpha, eps)` poses one problem "
-        "per column of `Y`, for `dl.reconstruct` with the atoms `B @ D`; `B` is "
-        "`model.estimator.B`. Multiplying every atom by c does the same as dividing α by c and "
-        "multiplying ε by c², so training can already make most of this move.",
+        "For the exploration: multiplying every atom by c does the same as dividing α by c and "
+        "multiplying ε by c².",
     ],
     mistakes={
         "That step goes uphill.": lambda *case: changed_penalty(*case, sign=-1),

@@ -20,12 +20,14 @@ assert all(
 )
 assert abs(dl.edge_loss(edges, face)[0] / dl.edge_loss(pixels, face)[0] - 1) < 0.03
 
-reading, first, second = dl.Saturation(0.6)(np.array([0.6, 1.1]))
+reading, first, second = dl.Saturation(0.6)(np.array([0.3, 0.9]))
 curvatures = sensor_weights(reading - reading[0], first, second)
 assert curvatures[0] == first[0] ** 2 and curvatures[1] < 0
-assert np.isclose(*slopes.values(), rtol=1e-3, atol=0)
+assert np.isclose(forecast, measured, rtol=1e-3, atol=0)
 assert saturated.scores["designed dictionary"] > saturated.validation[0, 2] + 0.1
+assert saturated.scores["designed dictionary"] < saturated.scores["ordinary dictionary"]
 
+assert rays.shape == (210, 576)
 scanned = {name: dl.psnr(x, walls) for name, x in scans.items()}
 assert scanned["Tikhonov"] < scanned["designed dictionary"]
 assert abs(scanned["designed dictionary"] - scanned["TV"]) < 1

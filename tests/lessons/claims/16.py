@@ -12,7 +12,8 @@ assert landmark_error(found, truth) < 1.5 and 3 < landmark_error(direct, truth) 
 assert min(found.score, direct.score) > 0.2
 
 assert gains[np.argmin(exposure_errors)] == 1
-assert np.std(exposed[0.8] - 0.8 * exposed[1]) > 0.3 * np.std(exposed[1])
+assert np.median(exposed[0.5]) > 1.5 * np.median(exposed[1])
+assert np.std(exposed[0.5]) < np.std(exposed[1])
 
 blocks = np.kron(dl.Average(4)(held_out), np.ones((4, 4)))
 assert dl.psnr(dl.Blur(4)(held_out), held_out) < dl.psnr(blocks, held_out)
