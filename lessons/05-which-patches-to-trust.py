@@ -1,8 +1,7 @@
 # %% [markdown]
 # # 05 · Which patches can we trust?
 #
-# **Confidence** · 45 minutes · needs [04 Two modalities, one code](04-two-modalities.py) and the normal distribution
-# · next: [06 Robust learning by EM](06-robust-learning.py)
+# **Confidence** · 45 minutes · needs [04 Two modalities, one code](04-two-modalities.py) and the normal distribution · next: [06 Robust learning by EM](06-robust-learning.py)
 #
 # By the end you can
 #

@@ -1,8 +1,7 @@
 # %% [markdown]
 # # 06 · How can a dictionary choose its own training data?
 #
-# **Robust learning by EM** · 45 minutes · needs [05 Which patches to trust](05-which-patches-to-trust.py) · next:
-# [07 Registration](07-registration.py)
+# **Robust learning by EM** · 45 minutes · needs [05 Which patches to trust](05-which-patches-to-trust.py) · next: [07 Registration](07-registration.py)
 #
 # By the end you can
 #

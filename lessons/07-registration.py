@@ -1,8 +1,7 @@
 # %% [markdown]
 # # 07 · How do you line up two images that look nothing alike?
 #
-# **Registration** · 45 minutes · needs [06 Robust learning by EM](06-robust-learning.py) · next:
-# [08 When pairs really disagree](08-when-pairs-disagree.py)
+# **Registration** · 45 minutes · needs [06 Robust learning by EM](06-robust-learning.py) · next: [08 When pairs really disagree](08-when-pairs-disagree.py)
 #
 # By the end you can
 #
@@ -312,7 +311,7 @@ print(f"score {found.score:.2f}; {landmark_error(found, truth):.1f} pixels from 
 # The paper has six pairs of images from an electron and a light microscope; its Figure 4 shows one. It learns from
 # five, predicts the sixth, moves the prediction by a known amount, and registers it back. Our six pairs are separate
 # tiles of one picture of the cells. They correspond well, so to give the robust method something to do, **we replace
-# half of its training patches by noise**.
+# half of the training patches by noise**.
 #
 # Below the pair itself, each row registers one image to the true nuclei, by MI:
 #
@@ -371,8 +370,8 @@ teach.Table(list(table.values()))
 #
 # ### Exercise 3: the t statistic
 #
-# `first` and `second` hold the two methods' errors, one for each case. Then see how repetition fakes certainty:
-# compare $t$ for `[3, 1, 4]` and `[2, 2, 1]`, as arrays, with $t$ after `np.repeat(..., 245)` on both.
+# Compute $t$ from `first` and `second`, the two methods' errors on each case. Then see how repetition fakes
+# certainty: compare $t$ for `[3, 1, 4]` and `[2, 2, 1]`, as arrays, with $t$ after `np.repeat(..., 245)` on both.
 
 
 # %% tags=["exercise"]
@@ -393,7 +392,7 @@ check(paired_t)
 # - Both scores have narrow valleys, so search widely before you descend.
 #
 # [Lesson 08](08-when-pairs-disagree.py) explains the predictor that made this easy, and deals with damage that is not
-# white noise.
+# just noise.
 #
 # ### Open exercise: every shift at once
 #

@@ -1,8 +1,7 @@
 # %% [markdown]
 # # 08 · What if the damage is not noise?
 #
-# **When pairs really disagree** · 45 minutes · needs [07 Registration](07-registration.py) · next:
-# [09 Inverse problems](09-inverse-problems.py)
+# **When pairs really disagree** · 45 minutes · needs [07 Registration](07-registration.py) · next: [09 Inverse problems](09-inverse-problems.py)
 #
 # By the end you can
 #
@@ -275,9 +274,9 @@ def signs(atoms=12):
 
 
 # %% [markdown]
-# The two dots are a patch and its negative, and both have the target 1. With signed codes, if one is predicted above
-# the mean then the other must fall as far below it, and no number of atoms mends that. Non-negative codes draw the
-# curve piece by piece, and more atoms mean more pieces.
+# The two dots are a patch and its negative, and both have the target 1. With signed codes, predicting one above the
+# mean would push the other as far below it, so both are stuck at the mean. No number of atoms mends that.
+# Non-negative codes draw the curve piece by piece, and more atoms mean more pieces.
 #
 # ### Exercise 2: non-negative codes
 #
@@ -338,8 +337,8 @@ model
 
 # %% [markdown]
 # The confidence is high almost everywhere, as it should be for a pair from one microscope. The bars are the model's
-# own quick trial, on a few small squares of the training pair. Those hold so few nuclei that the order of the bars is
-# not to be trusted, so we make a firmer comparison on the test region.
+# own quick trial, and they put nearest patches level with the dictionary or ahead of it. But that trial learns from
+# few patches, and tests on small squares that hold few nuclei. The test region gives a firmer comparison.
 #
 # **Predict.** Which of the rivals will draw anything that looks like a nucleus?
 

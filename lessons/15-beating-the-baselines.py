@@ -1,9 +1,7 @@
 # %% [markdown]
 # # 15 · What does it take to beat the baselines?
 #
-# **Beating the baselines** · 45 minutes · needs [11 Differentiating a solver](11-differentiating-a-solver.py) ·
-# previous: [14 Design on real images](14-design-on-real-images.py) · next:
-# [16 Your own images](16-your-own-images.py)
+# **Beating the baselines** · 45 minutes · needs [11 Differentiating a solver](11-differentiating-a-solver.py) · previous: [14 Design on real images](14-design-on-real-images.py) · next: [16 Your own images](16-your-own-images.py)
 #
 # By the end you can
 #
@@ -113,9 +111,9 @@ def two_jobs(tilt=0, scale=1):
 # the missing detail.
 #
 # The scale moves the estimate toward the line, because a longer atom needs a smaller code and pays less penalty. In
-# lesson 03 that was a loophole, so the paper holds every length at one. But our loss contains no penalty to cheat on,
-# and an atom that grows too long is punished for fitting noise. So we set the lengths free, which gives each atom a
-# penalty of its own.
+# lesson 03 that was a loophole, and we have held every length at one since. But our loss contains no penalty to cheat
+# on, and an atom that grows too long is punished for fitting noise. So now we set the lengths free, which gives each
+# atom a penalty of its own.
 #
 # ## Large patches, each on its own
 #
@@ -204,8 +202,8 @@ teach.source(estimators.patchwise_gradient)
 model
 
 # %% [markdown]
-# On the right, training starts a little below the ordinary dictionary, because that baseline has settings tuned for
-# it alone. It passes it within a hundred steps.
+# On the right, the ordinary dictionary has a small head start, because its settings are tuned for it alone. Training
+# passes it within a hundred steps.
 #
 # ## Break it: other images, other noise
 #
@@ -443,10 +441,10 @@ check(running_sums_adjoint)
 # ### Open exercise: learn the penalty too
 #
 # `dl.design` sets $\alpha$ once, and leaves it. But the multipliers give the slope of the loss $L$ by $\alpha$ for
-# free. The derivative of $\lambda^\top g$ by $\alpha$ is $\lambda^\top (u/t)$, and that is $dL/d\alpha$. To keep
-# $\alpha$ positive, and to be rid of units, we step in logarithms:
+# free. The derivative of $\lambda^\top g$ by $\alpha$ is $\lambda^\top (u/t)$, and that is
+# $\partial L/\partial\alpha$. To keep $\alpha$ positive, and to be rid of units, we step in logarithms:
 #
-# $$\log\alpha \;\leftarrow\; \log\alpha - \frac{d \log L}{d \log \alpha} .$$
+# $$\log\alpha \;\leftarrow\; \log\alpha - \frac{\partial \log L}{\partial \log \alpha} .$$
 #
 # Write one such step for a single patch, with $L = \tfrac12\|Du - m\|_2^2$, and return the new $\alpha$. Then
 # explore: design for the text again, with `penalty=` half of `model.penalty`, and twice it. What happens to the PSNR,

@@ -1,8 +1,7 @@
 # %% [markdown]
 # # 16 · Will it work on my images?
 #
-# **Your own images** · 30 minutes · needs [08 When pairs really disagree](08-when-pairs-disagree.py) or
-# [15 Beating the baselines](15-beating-the-baselines.py)
+# **Your own images** · 30 minutes · needs [08 When pairs really disagree](08-when-pairs-disagree.py) or [15 Beating the baselines](15-beating-the-baselines.py)
 #
 # By the end you can
 #
@@ -199,11 +198,13 @@ else:
 predicted = model.predict(new_source)
 found = dl.register(new_target, predicted, moving_mask=valid)
 direct = dl.register(new_target, new_source, metric="mi", moving_mask=valid)
-teach.Table([
-    {"method": name, "angle": fit.angle, "down": fit.shift[0], "across": fit.shift[1], "score": fit.score}
-    | ({"error in pixels": landmark_error(fit, truth)} if truth else {})
-    for name, fit in {"predict, then align": found, "mutual information, directly": direct}.items()
-])
+report = []
+for name, fit in {"predict, then align": found, "mutual information, directly": direct}.items():
+    numbers = {"angle": fit.angle, "down": fit.shift[0], "across": fit.shift[1], "score": fit.score}
+    if truth:
+        numbers["error in pixels"] = landmark_error(fit, truth)
+    report.append({"method": name} | {key: f"{value:.2f}" for key, value in numbers.items()})
+teach.Table(report)
 
 # %% tags=["figure"]
 # Figure: the result of registration
@@ -375,7 +376,8 @@ dl.write_image(results / "aligned.tif", found.resample(new_source))
 dl.write_image(results / "recovered.tif", recovered)
 
 reopened = dl.load(results / "multimodal.npz")
-print("The reopened model predicts the same:", np.array_equal(reopened.predict(new_source), dl.read_image(results / "predicted.tif")))
+same = np.array_equal(reopened.predict(new_source), dl.read_image(results / "predicted.tif"))
+print("The reopened model predicts the same:", same)
 
 # %% [markdown]
 # ## Summary

@@ -23,6 +23,7 @@ assert np.isclose(refitted(12, False)[[60, 180]].mean(), bumps.mean())
 assert rmse(refitted(24, False), bumps) > 0.3 > 0.03 > rmse(refitted(24, True), bumps)
 
 assert model.confidence[0].mean() > 0.95
+assert model.held_out["nearest patches"] < 1.03 * model.held_out["dictionary"]
 assert sorted(cell_errors, key=cell_errors.get)[:2] == ["learn_multimodal", "nearest patches"]
 
 # The open exercise's suggestion works.
