@@ -4,9 +4,9 @@
 # **Start here** · 10 minutes · needs no mathematics · next: [01 Sparse coding](01-sparse-coding.py)
 #
 # This course is about one idea: a picture can be built from a few standard pieces, and the pieces can be learned. It follows two research papers that put the idea to work.
-# Here are their results, computed on your machine as you watch. A map of the course and a table of its notation follow.
+# Here are their results, each computed by the code on this page. A map of the course and a table of its notation follow.
 #
-# **Choose Run ▸ Run All Cells now**, then scroll back here and read on. The sliders wake when the last cell has finished, in some seconds. The very first run takes longer, because the solvers are compiled for your machine.
+# In the notebook, **press Shift+Enter again and again** as you read. Each press runs one cell and moves to the next, and the fourth brings up the first slider. The very first run has some pauses, while the solvers are compiled for your machine.
 
 # %%
 import warnings
@@ -206,7 +206,7 @@ def recovery(wipe=64, subject="wall"):
 # %% [markdown]
 # ## How to use the notebooks
 #
-# - Open a lesson, choose **Run ▸ Run All Cells**, and read from the top. Do so again whenever you reopen it, since sliders need a running notebook.
+# - Step through a lesson as you did here. Or choose **Run ▸ Run All Cells**, wait until it has finished, and read from the top. Run it again whenever you reopen it, since sliders need a running notebook.
 # - Answer each **Predict** question before you touch the slider under it. A wrong guess teaches the most.
 # - Each exercise is a function for you to finish. Edit it, and press **Shift+Enter** to have it checked. Hints and the solution unfold beneath it. Nothing else depends on your answers.
 # - Cells that only draw are folded to one line. Click one to see inside.

@@ -140,7 +140,7 @@ check(is_optimal)
 #
 # In the small case, the code $(0, 0, 0)$ has the objective 12.5, with $r = (3, 4)$ and $c = (3, 4, 5)$. So $u = r/5$, the floor is $0.6 \cdot 3 + 0.8 \cdot 4 - 0.5 = 4.5$, and the gap is 8.
 #
-# At the minimum, the residual already fits. Then $u = r$, both inequalities become equalities, and the gap is zero. This also explains the picture above: the floor equals $\tfrac12\|x\|_2^2 - \tfrac12\|x - u\|_2^2$, so it is highest at the point of the hexagon nearest to $x$.
+# If a code meets the optimality conditions, its residual already fits. Then $u = r$, both inequalities become equalities, and the gap is zero. So that code is a minimiser, as promised. The floor also explains the picture above: it equals $\tfrac12\|x\|_2^2 - \tfrac12\|x - u\|_2^2$, so it is highest at the point of the hexagon nearest to $x$.
 #
 # ### Exercise 2: the floor
 #
