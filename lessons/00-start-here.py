@@ -284,11 +284,11 @@ def recovery(wipe=64, subject="wall"):
 # |---|---|---|
 # | $\alpha$ | not used; in paper M, the code | the penalty |
 # | $\lambda$ | the penalty | Lagrange multipliers, `lam` |
-# | $x$ | a patch | the whole recovered image |
+# | $x$ | a patch | the recovered image |
 # | $A$ | the codes of all the patches | the matrix from codes to data |
 # | $d$ | with a subscript, an atom; from 05, a plain $d$ counts pixels | the data |
 # | $m$ | the moving image, in 07 | the true image |
-# | $\mu$ | the mean of a patch | the damping of a step, in 12 and 13 |
+# | $\mu$ | the mean of a patch | the damping of a step, in 12 and 13; a mean again in 15 |
 # | $\delta$ | the rule that rounds a confidence to 0 or 1 | a small change, as in $\delta u$ |
 # | $u$ | a trial residual, in 02 | the codes |
 # | $L$ | what limits ISTA's step, in 01 | the loss |
@@ -320,4 +320,6 @@ def recovery(wipe=64, subject="wall"):
 # | $\mathcal L$ | the Lagrangian; a subscript marks a derivative, as in $\mathcal L_u$ or $g_D$ | `g_D` for $g_D$ |
 
 # %% [markdown]
-# If **Run All Cells** has just dropped you here, scroll back to the top. If you have read your way here, go on to [01 Sparse coding](01-sparse-coding.py).
+# That is the end of the tour. The course begins with [01 Sparse coding](01-sparse-coding.py).
+#
+# If **Run All Cells** has just dropped you here, scroll back to the top.

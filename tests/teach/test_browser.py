@@ -57,12 +57,11 @@ def test_from_the_command_to_a_moved_slider(address, tmp_path):
         page.on("request", lambda request: requested.append(request.url))
         page.goto(address)
         page.wait_for_function(IDLE)
-        page.evaluate("window.jupyterapp.commands.execute('notebook:run-all-cells')")
-
-        cells = page.evaluate(f"{NOTEBOOK}.model.toJSON().cells")
-        outputs = [[output.get("data", {}) for output in cell.get("outputs", ())] for cell in cells]
-        assert not [o for c in cells for o in c.get("outputs", ()) if o["output_type"] == "error"]
-        first = next(n for n, shown in enumerate(outputs) if "with controls" in str(shown))
+        first = 3  # the tour says that the fourth press brings up its first slider
+        page.locator("[data-windowed-list-index='0'] h1").click()
+        for place in range(first + 1):
+            page.wait_for_function(f"{NOTEBOOK}.content.activeCellIndex === {place}")
+            page.keyboard.press("Shift+Enter")
         page.evaluate(f"{NOTEBOOK}.content.scrollToItem({first}, 'center')")
         cell = page.locator(f"[data-windowed-list-index='{first}']")
         picture = cell.locator("img.widget-image")
@@ -70,6 +69,10 @@ def test_from_the_command_to_a_moved_slider(address, tmp_path):
         cell.locator(".noUi-handle").first.press("ArrowRight")
         expect(picture).not_to_have_attribute("src", source, timeout=60_000)
         assert not np.array_equal(pixels(picture), before)
+
+        page.evaluate("window.jupyterapp.commands.execute('notebook:run-all-cells')")
+        cells = page.evaluate(f"{NOTEBOOK}.model.toJSON().cells")
+        assert not [o for c in cells for o in c.get("outputs", ()) if o["output_type"] == "error"]
 
         # The next day: the same notebook, with a new kernel that knows nothing of its sliders.
         page.evaluate(f"{NOTEBOOK}.context.save()")
