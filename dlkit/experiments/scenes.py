@@ -1,4 +1,7 @@
-"""Stand-ins for paper D's images, none of which is public. All are grey, in [0, 1]."""
+"""Stand-ins for paper D's images, none of which is public, and a small tomography operator.
+
+All images are grey, in [0, 1].
+"""
 
 import math
 

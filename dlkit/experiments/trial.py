@@ -140,11 +140,12 @@ def tune(study: Study, D: Array) -> tuple[float, float]:
     while best is not last:
         last = best
         for by_alpha, by_beta in moves:
-            while (
-                pair := (best.problem.alpha * by_alpha, best.problem.beta * by_beta)
-            ) not in tried:
-                tried.add(pair)
-                point = solved(problem.but(alpha=pair[0], beta=pair[1]), D, best)
+            while True:  # go on in this direction for as long as it helps
+                alpha, beta = best.problem.alpha * by_alpha, best.problem.beta * by_beta
+                if (alpha, beta) in tried:
+                    break
+                tried.add((alpha, beta))
+                point = solved(problem.but(alpha=alpha, beta=beta), D, best)
                 if loss(point.x, m) < 0.999 * loss(best.x, m):
                     best = point
     return best.problem.alpha, best.problem.beta

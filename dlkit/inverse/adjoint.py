@@ -18,7 +18,7 @@ from dlkit.inverse.forward import backtrack, reconstruct
 from dlkit.inverse.lazy import lazy
 from dlkit.inverse.problem import Point, Problem
 from dlkit.inverse.risk import loss
-from dlkit.inverse.systems import WIDEST_REUSED_BAND, route
+from dlkit.inverse.systems import route
 from dlkit.sparse.atoms import unit_columns
 
 TOLERANCE = 1e-4  # of the forward and adjoint solves inside training
@@ -66,7 +66,7 @@ def adjoint_multiplier(jac: Jacobians, error: Array) -> Array:
 
 def solved(problem: Problem, D: Array, start: Point | None = None) -> Point:
     """The point where g = 0 for the dictionary D, to the accuracy that training needs."""
-    problem = replace(problem, solver=route(problem, WIDEST_REUSED_BAND))
+    problem = replace(problem, solver=route(problem, reused=True))
     return reconstruct(problem, D, start=start, tolerance=TOLERANCE).point
 
 

@@ -18,7 +18,7 @@ from dlkit.inverse.baselines import tikhonov
 from dlkit.inverse.derivatives import lagrangian_D, linearise, sum_outer
 from dlkit.inverse.forward import reconstruct
 from dlkit.inverse.layout import patch_layout
-from dlkit.inverse.operators import Average, Blur, Mask, Operator, Shape, norm
+from dlkit.inverse.operators import Average, Blur, Mask, Operator, Shape, norm, shrinkage
 from dlkit.inverse.problem import Point, Problem
 from dlkit.inverse.sensor import Sensor, sensor_point
 from dlkit.inverse.weighted import column_problem
@@ -226,11 +226,6 @@ def patchwise_gradient(point: Point, B: Array, D: Array, errors: Array) -> Array
 def hann(length: int) -> Array:
     """A bump that is 1 in the middle and nearly 0 at the ends."""
     return np.sin(np.pi * (np.arange(length) + 0.5) / length) ** 2
-
-
-def shrinkage(J: Operator) -> int:
-    """How many pixels along a side make one datum."""
-    return J.factor if isinstance(J, Average) else 1
 
 
 def default_patch(J: Operator) -> int:

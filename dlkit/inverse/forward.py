@@ -37,7 +37,7 @@ class ForwardState:
 class Reconstruction(Drawable):
     """A solved forward problem. `history` holds each iterate's `Point.violation`."""
 
-    view = "inverse.reconstruction"
+    view = "inverse_results.reconstruction"
 
     point: Point
     history: Array

@@ -24,7 +24,7 @@ DESIGNED = "designed dictionary"
 class Design(Drawable, Saveable):
     """The best dictionary that training saw, and the baselines tuned beside it."""
 
-    view = "design.design"
+    view = "inverse_results.design"
 
     J: Operator | Sensor = field(repr=False)
     atoms: Array = field(repr=False)  # (pixels, n_atoms); a longer atom is penalised less

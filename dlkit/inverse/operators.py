@@ -175,6 +175,11 @@ def norm(J: Operator, shape: Shape) -> float:
     return float(np.linalg.norm(data))
 
 
+def shrinkage(J: Operator) -> int:
+    """How many pixels along a side make one datum."""
+    return J.factor if isinstance(J, Average) else 1
+
+
 def checked_data(J: Operator, data: ArrayLike, shape: Shape | None) -> tuple[Array, Shape]:
     """A copy of `data` and the shape of its image, once it is clear that J fits both."""
     if not isinstance(J, Operator):

@@ -1,5 +1,6 @@
 """Solve with H = Phi' M Phi + diag(w): by its band if that is narrow, and otherwise matrix-free."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
@@ -13,12 +14,12 @@ from dlkit.core.threads import map_chunks
 from dlkit.inverse.band import BandSystem
 from dlkit.inverse.krylov import Map, solve_positive
 from dlkit.inverse.layout import Layout
-from dlkit.inverse.operators import Blur, Mask, Operator, Separable
+from dlkit.inverse.operators import Average, Blur, Mask, Operator, Separable, shrinkage
 from dlkit.inverse.problem import Point, Problem, hessian_times
 from dlkit.inverse.weighted import ColumnSystem
 
-WIDEST_BAND = 100  # for one rough solve
-WIDEST_REUSED_BAND = 300  # for training, which solves many times with each factorisation
+WIDEST_BAND = 300
+WIDEST_BAND_ONCE = 100  # for one rough solve with patches that are nearly alone
 MOST_BAND_BYTES = 2**30
 PATCHES_AT_ONCE = 512
 
@@ -36,17 +37,21 @@ def newton_system(point: Point, w: Array) -> System:
     return BandSystem(point, w) if chosen == "band" else MatrixFreeSystem(point, w)
 
 
-def route(problem: Problem, widest: int = WIDEST_BAND) -> str:
-    """The problem's `solver`, with "auto" made into "band" or "cg"."""
+def route(problem: Problem, *, reused: bool = False) -> str:
+    """The problem's `solver`, with "auto" made into "band" or "cg".
+
+    A factorised band is worth more if it is `reused` for many solves, as in training.
+    """
     if problem.solver != "auto":
         return problem.solver
     if problem.noiseless:
         return "band"
-    if problem.layout.overlapping and not isinstance(problem.J, Blur):
-        # Such patches are far from being alone, so conjugate gradients is the last resort.
-        return "band" if _band_fits(problem) else "cg"
-    _, width = _band_shape(problem.J, problem.layout, problem.beta > 0)
-    return "band" if width <= widest else "cg"
+    if np.any(problem.c != 1):
+        return "cg"  # the band takes no weights
+    if problem.layout.overlapping:
+        return "band" if _band_fits(problem) and not _wide_blur(problem.J) else "cg"
+    widest = WIDEST_BAND_ONCE if _nearly_alone(problem) and not reused else WIDEST_BAND
+    return "band" if _band_shape(problem.J, problem.layout, problem.beta > 0)[1] <= widest else "cg"
 
 
 class MatrixFreeSystem:
@@ -64,7 +69,7 @@ def _preconditioner(problem: Problem) -> Callable[[Point, Array], Map]:
     if np.ndim(problem.c) == 0 and isinstance(problem.J, Separable | Mask):
         if not problem.layout.overlapping:
             return _patch_by_patch
-        if isinstance(problem.J, Blur):
+        if _wide_blur(problem.J):
             return _coarse_band
     return _mean_diagonal
 
@@ -94,10 +99,10 @@ def _patch_by_patch(point: Point, w: Array) -> Map:
 
 @dataclass(frozen=True)
 class _SampledBlur(Blur):
-    """Every few values of a blurred image. They say nearly all that it does, so J'J is alike."""
+    """One value in every `width` of a blurred image, scaled so that J'J is nearly the same."""
 
     def along(self, length: int) -> sparse.csr_array:
-        step = min(length, max(2, round(self.width)))
+        step = min(length, round(self.width))
         return step**0.5 * super().along(length)[step // 2 :: step]
 
 
@@ -117,6 +122,19 @@ def _mean_diagonal(point: Point, w: Array) -> Map:
     probe = np.random.default_rng(0).standard_normal(w.shape)
     diagonal = w + abs(np.mean(probe * hessian_times(point, 0 * w, probe)))
     return lambda r: r / diagonal
+
+
+def _nearly_alone(problem: Problem) -> bool:
+    """Whether each datum lies in one patch, and the seams are weak beside a zero code's weight."""
+    grid, factor = problem.layout.grid, shrinkage(problem.J)
+    tiled = grid.count * grid.pixels == problem.layout.size and math.gcd(*grid.size) % factor == 0
+    weak = problem.beta <= 0.1 * problem.alpha / math.sqrt(problem.eps)
+    return isinstance(problem.J, Average | Mask) and tiled and weak
+
+
+def _wide_blur(J: Operator) -> bool:
+    """Whether every second value of its data says nearly all."""
+    return isinstance(J, Blur) and J.width >= 1.5
 
 
 def _band_fits(problem: Problem) -> bool:

@@ -31,7 +31,7 @@ class Training(Drawable, Saveable):
     `converged` says that a stopping test was met. To score the atoms, `reconstruct` with them.
     """
 
-    view = "inverse.training"
+    view = "inverse_results.training"
 
     atoms: Array
     patch: tuple[int, int]  # an atom's rows and columns

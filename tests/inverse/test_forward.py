@@ -39,24 +39,41 @@ def test_both_routes_solve_the_assembled_system(noisy, solver):
 
 
 @pytest.mark.parametrize(
-    ("J", "stride", "beta", "most"),
+    ("J", "stride", "beta"),
     [
-        (dl.Average(2), None, 0.01, 12),
-        (dl.Mask(np.random.default_rng(0).random((24, 20)) < 0.5), None, 0.01, 12),
-        (dl.Blur(2.0), 2, 0.0, 12),
-        (dl.Blur(2.0), 2, 0.01, 12),
+        (dl.Average(2), None, 0.01),
+        (dl.Mask(np.random.default_rng(0).random((24, 20)) < 0.5), None, 0.01),
+        (dl.Blur(2.0), 2, 0.0),
+        (dl.Blur(2.0), 2, 0.01),
     ],
     ids=["means", "mask", "overlapping blur", "and seams"],
 )
-def test_each_preconditioner_nearly_inverts_the_system(J, stride, beta, most, monkeypatch):
+def test_each_preconditioner_nearly_inverts_the_system(J, stride, beta, monkeypatch):
     monkeypatch.setattr(systems, "PATCHES_AT_ONCE", 7)
     images = dl.datasets.mri()[8:10, 100:124, 100:120]
     problem = dl.noisy_problem(J, J(images), 4, alpha=1e-3, eps=1e-4, beta=beta, stride=stride)
     point = dl.reconstruct(problem, dl.dct_atoms(4, 20), tolerance=1e-2).point
     system = systems.MatrixFreeSystem(point, equations.exact_weights(point))
     r = np.random.default_rng(0).standard_normal(point.u.shape)
-    du = conjugate_gradients(system.times, r, system.precondition, 0.01, limit=most)
+    du = conjugate_gradients(system.times, r, system.precondition, 0.01, limit=12)
     assert np.linalg.norm(system.times(du) - r) < 0.1 * np.linalg.norm(r)
+
+
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [
+        ({}, "cg"),
+        ({"beta": 1.0}, "band"),  # strong seams
+        ({"J": dl.Average(3)}, "band"),  # data that straddle patches
+        ({"stride": 2}, "band"),
+        ({"stride": 2, "J": dl.Blur(0.5)}, "band"),
+        ({"stride": 2, "J": dl.Blur(2.0)}, "cg"),
+    ],
+)
+def test_a_middling_band_gives_way_only_to_a_good_preconditioner(change, expected):
+    given = {"J": dl.Average(4), "patch": (4, 8), "alpha": 1e-3, "eps": 1e-4, "beta": 5e-3} | change
+    problem = dl.noisy_problem(data=given["J"](np.zeros((96, 96))), **given)
+    assert systems.route(problem) == expected
 
 
 def test_the_step_of_section_3_2_is_a_dense_solve(noisy):

@@ -1,4 +1,4 @@
-"""Solved inverse problems, trained dictionaries, and paper D's figures and tables."""
+"""Paper D's figures and tables."""
 
 from typing import Any
 
@@ -7,26 +7,9 @@ import numpy as np
 from dlkit.core.arrays import Array
 from dlkit.experiments.design import Sparsity
 from dlkit.experiments.trial import Trial
-from dlkit.inverse.forward import Reconstruction
 from dlkit.inverse.risk import psnr
-from dlkit.inverse.training import Training
-from dlkit.teach import Picture, Plot, Sheet, Table, atoms, line, rule, show
-
-
-def reconstruction(result: Reconstruction) -> Sheet:
-    image = result.image.reshape(-1, *result.image.shape[-2:])[0]
-    title = "Recovered image" if result.image.ndim == 2 else "First recovered image"
-    curve = line(np.arange(len(result.history)), np.maximum(result.history, 1e-16), style="o-")
-    verdict = "Converged" if result.converged else "Not converged"
-    return show(
-        Picture(image, title, limits=None, bar=""),
-        Plot(verdict, curve, x="step", y="max|g| / α", log="y"),
-    )
-
-
-def training(fit: Training) -> Sheet:
-    tiles = atoms(fit.atoms, f"{fit.atoms.shape[1]} trained atoms", fit.patch)
-    return show(tiles, _loss_curve(fit.history, "Training"))
+from dlkit.teach import Picture, Sheet, Table, atoms, rule, show
+from dlkit.teach.views.inverse_results import loss_curve
 
 
 def sparsity(kkt: Sparsity) -> Sheet:
@@ -59,7 +42,7 @@ def convergence(trial: Trial) -> Sheet:
     """Figures 3 and 5."""
     solved = trial.history[0] * (1 - trial.training_reduction)
     title = f"{trial.study.name}, {trial.start} start: {trial.solver}"
-    return show(_loss_curve(trial.history, title, rule(y=solved, label="last, solved afresh")))
+    return show(loss_curve(trial.history, title, rule(y=solved, label="last, solved afresh")))
 
 
 def before_and_after(trial: Trial) -> Sheet:
@@ -111,8 +94,3 @@ def _truth_and_data(trial: Trial) -> list[Picture]:
 
 def _scored(estimate: Array, truth: Array, name: str) -> Picture:
     return Picture(estimate, f"{name}\n{psnr(estimate, truth):.2f} dB", limits=(0, truth.max()))
-
-
-def _loss_curve(history: Array, title: str, *more: Any) -> Plot:
-    curve = line(np.arange(len(history)), history, "each iterate" if more else "", style="o-")
-    return Plot(title, curve, *more, x="step", y="training loss", width=2)

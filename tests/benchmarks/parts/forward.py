@@ -7,7 +7,7 @@ tolerance: at the 1e-6 of `reconstruct`, rounding stops L-BFGS-B's line search f
 import time
 
 import numpy as np
-from harness import peak_megabytes, row, timed
+from harness import alone, peak_megabytes, row, timed
 from scipy import optimize, sparse
 from scipy.sparse.linalg import splu
 
@@ -135,6 +135,12 @@ def newton_system():
     )
 
 
+def at_the_papers_size(name, J, image):
+    D = dl.dct_atoms((4, 8), 128)
+    name = "{}x{}, {}, 32x128 atoms".format(*image.shape, name)
+    return alone("forward solve to 1e-6", name, lambda: dl.reconstruct(pose(J, image, (4, 8)), D))
+
+
 def half_of(shape):
     return dl.Mask(np.random.default_rng(0).random(shape) < 0.5)
 
@@ -153,3 +159,5 @@ def rows():
     yield case("half the pixels", half_of((120, 100)), camera[:120, :100], small, 5)
     yield case("blur 1.5", dl.Blur(1.5), brain[:108, :132], large, 6)
     yield newton_system()
+    yield at_the_papers_size("4x4 means", dl.Average(4), scenes.cat()[:, :128])
+    yield at_the_papers_size("blur 2", dl.Blur(2.0), scenes.cat())

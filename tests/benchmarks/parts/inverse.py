@@ -68,7 +68,6 @@ def solves(side):
 def other_solves():
     exact = dl.noiseless_problem(MEANS, MEANS(image_of(128)), PATCH, eps=1e-3, beta=5.0)
     problems = {
-        "256x256, blur": posed(BLUR, image_of(256)),
         "256x256, half the pixels": posed(half_of((256, 256)), image_of(256)),
         "48x48, blur, stride 2": posed(BLUR, image_of(48), stride=2),
         "128x128, 4x4 means, no noise": exact,
