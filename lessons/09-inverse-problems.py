@@ -31,13 +31,20 @@ teach.show(*(
 ))
 
 # %% [markdown]
-# This camera records 576 numbers about 9,216 pixels, and two different images give it exactly the same numbers. Working back from the data to the image is an **inverse problem**. The data cannot settle it,
+# This camera records only the mean of each 4 × 4 block: 576 numbers about 9,216 pixels. Two very different images give it exactly the same numbers. Working back from the data to the image is an **inverse problem**. The data cannot settle it,
 # so something else must choose. Here that will be a dictionary, and the question of this lesson and the next five is: **which dictionary chooses best?**
 #
-# They follow "paper D", a manuscript whose published relative is Horesh and Haber, *Sensitivity computation of the ℓ₁ minimization problem and its application to dictionary design of ill-posed problems*,
-# Inverse Problems 25 (2009) 095009. Our equation numbers, and the slips that we point out, refer to the manuscript. You need neither.
+# They follow "paper D", a manuscript on designing dictionaries. Its published relative is Horesh and Haber, *Sensitivity computation of the ℓ₁ minimization problem and its application to dictionary design of ill-posed problems*,
+# Inverse Problems 25 (2009) 095009. Equation numbers, and the slips that we point out, refer to the manuscript. You need neither.
 #
-# Paper D calls the code $u$ and the penalty $\alpha$, where we had $a$ and $\lambda$, and from now on so do we. The letter $d$ now means data.
+# We adopt its letters, which differ from ours so far:
+#
+# | | in lessons 01 to 03 | from now on |
+# |---|---|---|
+# | the code | $a$ | $u$ |
+# | the penalty | $\lambda$, `penalty` | $\alpha$, `alpha` |
+# | $x$ is | a patch that we are given | a whole image that we estimate |
+# | $d$ is | an atom | the data |
 #
 # ## What the camera cannot see
 #
@@ -47,18 +54,18 @@ teach.show(*(
 #
 # | symbol | meaning | shape here | in code |
 # |---|---|---|---|
-# | $m$ | the true image, or *model* | 96 × 96 pixels | `m` |
+# | $m$ | the true image | 96 × 96 pixels | `m` |
 # | $J$ | the forward operator | 576 × 9,216 | `J(m)` applies it |
 # | $\eta$ | Gaussian noise, of standard deviation $\sigma$ | 24 × 24 values | $\sigma$ is `noise` |
 # | $d$ | the data | 24 × 24 values | `d` |
 # | $x$ | our estimate of $m$ | 96 × 96 pixels | `x` |
 #
-# The smallest such camera averages two pixels: $J = (\tfrac12 \;\; \tfrac12)$. The image $(3, 4)$ gives $d = 3.5$, and so do $(4, 3)$ and $(0, 7)$. They differ by multiples of $(1, -1)$, which $J$ sends to zero.
+# Nearly all of this lesson can be seen in the smallest such camera, which averages two pixels: $J = (\tfrac12 \;\; \tfrac12)$. The image $(3, 4)$ gives $d = 3.5$, and so do $(4, 3)$ and $(0, 7)$. They differ by multiples of $(1, -1)$, which $J$ sends to zero.
 # All that $J$ sends to zero forms its **null space**. Removing the noise would not reveal that part of an image; it has to be guessed.
 #
 # ### Exercise 1: the invisible part
 #
-# Split an image into its block means and the rest, and return the rest. `np.kron(small, np.ones((4, 4)))` repeats each entry over a 4 × 4 block.
+# Subtract from each pixel the mean of its 4 × 4 block. `dl.Average(4)(m)` gives the means, and `np.kron(means, np.ones((4, 4)))` repeats each one over its block.
 
 
 # %% tags=["exercise"]
@@ -72,15 +79,35 @@ check(invisible_part)
 # %% [markdown]
 # ## The classical guess: be smooth
 #
-# A rule that chooses among the images that fit is called **regularisation**. The classical rule, **Tikhonov's**, charges for roughness. Let $Cx$ list the differences between neighbouring pixels, and choose a weight $\gamma$:
+# A rule that chooses among the images that fit is called **regularisation**. The classical rule, **Tikhonov's**, charges for roughness. Let $C$ be the matrix that takes the differences between neighbouring pixels, and choose a price $\gamma$:
 #
 # $$\min_x \;\tfrac12\|Jx - d\|_2^2 + \tfrac{\gamma}{2}\|Cx\|_2^2 .$$
 #
-# The gradient is $J^\top(Jx - d) + \gamma\, C^\top C x$, and setting it to zero gives a linear system. For two pixels, $C = (-1 \;\; 1)$, and $x = (3.5, 3.5)$ makes both terms vanish. This is `dl.tikhonov`, the baseline that any dictionary has to beat.
+# For two pixels, $C = (-1 \;\; 1)$, and with $d = 3.5$ the flat image $(3.5, 3.5)$ makes both terms vanish. In general we use a rule that these lessons need again and again: the gradient of $\tfrac12\|Jx - d\|_2^2$ is $J^\top(Jx - d)$, whatever the matrix. So the minimum is where
+#
+# $$J^\top(Jx - d) + \gamma\, C^\top C x = 0 ,$$
+#
+# which is a linear system. `dl.tikhonov` solves it. Here it is on the eye, from data that `dl.observe` simulates with $\sigma = 0.01$.
+
+# %%
+d, d_other = dl.observe(J, m, noise=0.01, seed=0), dl.observe(J, m_other, noise=0.01, seed=1)
+gamma = dl.tune_tikhonov(J, d, m)  # the price that brings x nearest to m
+smooth = dl.tikhonov(J, d, gamma)
+
+# %% tags=["figure"]
+# Figure: the eye, recovered by Tikhonov's rule
+teach.show(
+    Picture(m, "The truth m", limits=(0, 0.8)),
+    Picture(smooth, "Tikhonov's estimate x", limits=(0, 0.8)),
+    teach.signed(smooth - m, "Its error x − m", 0.2),
+)
+
+# %% [markdown]
+# The blocks have gone, but the fur has not come back. This is the **baseline**: the simple method that a dictionary has to beat.
 #
 # ### Exercise 2: Tikhonov's estimate
 #
-# Collect the terms in $x$, and solve that system with `np.linalg.solve`.
+# Collect the terms in $x$ on one side of the system above, and use `np.linalg.solve`.
 
 
 # %% tags=["exercise"]
@@ -104,10 +131,12 @@ check(smoothest_fit)
 #
 # $$\text{subject to} \quad JDu - d = 0 . \tag{D2b}$$
 #
-# Finding $u$ for a given $D$ is the **forward problem**. Try it with lesson 01's atoms $(1, 0)$, $(0, 1)$ and $(0.6, 0.8)$. The averaging camera sees them as $JD = (0.5,\, 0.5,\, 0.7)$. To make 3.5 with the least $\|u\|_1$, use the brightest of these alone:
+# The paper calls finding $u$ for a given $D$ the **forward problem**, to set it apart from the search for $D$ that comes later.
+#
+# Try it with lesson 01's atoms $(1, 0)$, $(0, 1)$ and $(0.6, 0.8)$. The averaging camera sees them as $JD = (0.5,\, 0.5,\, 0.7)$. The cheapest way to make $d = 3.5$ is to use the brightest of these alone:
 # $u = (0, 0, 5)$, so $x = (3, 4)$. The data gave the weight, and **the atom supplied the detail**.
 #
-# With a penalty, that atom is still the only one used. If the camera sees it as the number $b$ (here 0.7), its weight minimises $\tfrac12(bu - d)^2 + \alpha|u|$, which gives the soft threshold of $bd$ at $\alpha$, divided by $b^2$.
+# With a penalty, the brightest atom is still the only one used. Call its brightness $b$, here 0.7. As in lesson 01, a positive weight must make the derivative $b(bu - d) + \alpha$ zero, so $u = (bd - \alpha)/b^2$: a soft threshold again.
 
 # %%
 cameras = {"mean of both": np.array([0.5, 0.5]), "pixel 1 only": np.array([1.0, 0])}
@@ -128,19 +157,19 @@ def toy_estimate(J, D, d, alpha=0):
 # %% [markdown]
 # ## The loss
 #
-# Was the guess right? To find out, stage a rehearsal: take an image $m$ that we know, simulate its data, recover $x$, and compare. The **loss** is
+# Was the guess right? To find out, stage a rehearsal: take an image $m$ that we know, simulate its data, recover $x$, and compare. The **loss** $L$ (no relation to ISTA's $L$) is
 #
 # $$L(m, D) = \tfrac12\|x(D, m) - m\|_2^2 , \tag{D3}$$
 #
-# where $x(D, m) = Du$, and $u$ solves the forward problem for the simulated data. Without noise and with it, that is
+# where $x(D, m) = Du$, and $u$ solves the forward problem for the simulated data. So we put $d = Jm$ into (D2), or $d = Jm + \eta$ into (D1):
 #
 # $$\min_u \;\|u\|_1 \quad \text{subject to} \quad JDu - Jm = 0 , \tag{D4}$$
 #
 # $$\min_u \;\tfrac12\|JDu - Jm - \eta\|_2^2 + \alpha\|u\|_1 . \tag{D5}$$
 #
-# In code, the loss is `loss(x, m)`, and the rehearsal is `toy_estimate(J, D, J @ m + eta, alpha)`. Notice what has changed since lesson 03. There the code was fitted to $m$ itself. Here it sees only the data, but is judged on all of $m$, null space included.
+# In code, the loss is `loss(x, m)`. Notice what has changed since lesson 03. There the code was fitted to the image itself. Here it sees only the data, but is judged on all of $m$, null space included.
 #
-# **Predict.** The truth is $(3, 4)$, and there is no noise. As the third atom turns (the arrows are twice their true length), what path does $x$ follow? Does that perfect atom still help if the camera records only pixel 1?
+# **Predict.** The truth is $(3, 4)$, and there is no noise. As the third atom turns (the arrows are drawn a little too long), what path does $x$ follow? Does the perfect atom still help if the camera records only pixel 1?
 
 # %% tags=["figure"]
 # Figure: the atom decides what the data leaves open
@@ -155,12 +184,13 @@ def turning(angle=29, alpha=0, camera="mean of both"):
     same_data = m_toy[:, None] + np.outer([J[1], -J[0]], [-20, 20])
     return [
         Plot(
-            "x = ({:.2f}, {:.2f})".format(*estimates[angle]),
+            "Three atoms, and x = ({:.2f}, {:.2f})".format(*estimates[angle]),
             teach.line(*same_data, "same data", "grey", "--"),
-            teach.arrows(2 * toy_atoms(angle), ["", "", "3"]),
+            teach.line(*np.outer(estimates[angle], [0, 1]), colour="sky", style=":"),
+            teach.arrows(1.5 * toy_atoms(angle), ["1", "2", "3"]),
             teach.points(*m_toy, "truth m", "green", "s", 11),
             teach.points(*estimates[angle], "estimate x"),
-            x="pixel 1", y="pixel 2", xlim=(-0.5, 7.5), ylim=(-0.5, 7.5), equal=True,
+            x="pixel 1", y="pixel 2", xlim=(-0.7, 7.5), ylim=(-0.7, 7.5), equal=True,
         ),
         Plot(
             f"Loss {loss(estimates[angle], m_toy):.2f}",
@@ -171,17 +201,20 @@ def turning(angle=29, alpha=0, camera="mean of both"):
 
 
 # %% [markdown]
-# With $\alpha = 0$ the estimate slides along the line of images that fit the data, and meets the truth at 53°; a penalty pulls it off that line, toward zero. The second camera sees atom 1 as the brightest, so the third is never used, however right it is.
+# The estimate lies where the atom's direction meets the dashed line of images that fit the data, so at 53° it is the truth. A penalty pulls it back toward zero. The second camera sees atom 1 as the brightest, so the third is never used, however right it is.
 # **A dictionary is good only for a particular $J$.**
 #
 # ## On a real image
 #
-# A whole image needs a code $u_j$ for each patch $j$. We write $x = \Phi u$ for "build every patch $Du_j$ and put it in its place", and $\Phi$ stands in for $D$ in (D1) to (D5). Like the paper, we take 4 × 8 patches and 128 atoms.
+# A whole image is cut into patches, and patch $j$ gets a code $u_j$. Stack all the codes into one long column $u$. Building every patch $Du_j$ and putting it in its place is a linear map, which we call $\Phi$:
 #
-# `dl.observe` simulates the data, and `dl.reconstruct` solves the forward problem. It has two more settings: `eps` rounds the corner of $|u|$ (lesson 10), and `beta` charges for jumps between patches (lesson 11). We hold `eps` fixed and tie `beta` to $\alpha$.
+# $$x = \Phi u .$$
+#
+# So for a whole image, read $\Phi$ for $D$ in (D1) to (D5). Like the paper, we take 128 atoms and 4 × 8 patches that do not overlap. We no longer take out each patch's mean: the code must supply that too.
+#
+# `dl.noisy_problem` states the forward problem, and `dl.reconstruct` solves it. Two settings can wait: `eps` rounds the corner of $|u|$ (lesson 10), and `beta` charges for jumps between patches (lesson 11).
 
 # %%
-d, d_other = dl.observe(J, m, noise=0.01, seed=0), dl.observe(J, m_other, noise=0.01, seed=1)
 cosines = dl.dct_atoms((4, 8), 128)
 
 
@@ -193,10 +226,8 @@ def recover(d, D, alpha):
     return dl.reconstruct(forward_problem(d, alpha), D).image
 
 
-alphas = 1e-3 * 2.0 ** np.array([-5, -3, -1, 1, 2, 3, 4, 5])
+alphas = [1.25e-4, 1e-3, 4e-3, 8e-3, 1.6e-2, 3.2e-2]
 recovered = {alpha: recover(d, cosines, alpha) for alpha in alphas}
-gamma = dl.tune_tikhonov(J, d, m)  # the weight with the least loss on this eye
-smooth = dl.tikhonov(J, d, gamma)
 
 # %% [markdown]
 # **Predict.** With the best $\alpha$, will cosine atoms bring back the fur?
@@ -212,10 +243,10 @@ def real_image(alpha=1.25e-4):
         teach.signed(x - m, "Its error x − m", 0.2),
         Plot(
             f"Loss {loss(x, m):.1f}",
-            teach.line(alphas, [loss(image, m) for image in recovered.values()], "cosines"),
+            teach.line(alphas, [loss(image, m) for image in recovered.values()], "cosines", style="o-"),
             teach.rule(y=loss(smooth, m), label="Tikhonov", colour="green"),
             teach.points(alpha, loss(x, m)),
-            x="penalty α", y="loss", log="xy", ylim=(5, 100), width=1.1,
+            x="penalty α", y="loss", log="x", ylim=(0, 62), width=1.1,
         ),
     ]
 
@@ -229,7 +260,7 @@ def real_image(alpha=1.25e-4):
 #
 # $$\operatorname{risk}(m, D) = \tfrac12\, \mathbb{E}_\eta \|x(D, m) - m\|_2^2 . \tag{D6}$$
 #
-# In practice we average over a number of simulated draws. Return to two pixels, and let the truth be $(4, 3)$, which the atom $(0.6, 0.8)$ does not suit.
+# In practice we average over a number of simulated draws. Return to two pixels and $\alpha = 0$, and let the truth be $(4, 3)$, which the atom $(0.6, 0.8)$ does not suit.
 #
 # **Predict.** As the noise falls to zero, does the risk?
 
@@ -264,8 +295,8 @@ def luck(noise=0.5):
         ),
         Plot(
             f"Risk {losses.mean():.2f}",
-            teach.line(noises, risks, "risk"),
-            teach.points(np.full(40, noise), losses[:40], "their losses", size=3.9),
+            teach.line(noises, risks, "risk: the mean loss"),
+            teach.points(np.full(40, noise), losses[:40], "the 40 losses", size=3.9),
             x="noise σ", y="loss", ylim=(0, 6),
         ),
     ]
@@ -281,11 +312,11 @@ def luck(noise=0.5):
 #
 # $$\hat D = \arg\min_D \;\frac{1}{2s}\, \mathbb{E}_\eta \sum_{i=1}^{s} \|x(D, m_i) - m_i\|_2^2 . \tag{D7}$$
 #
-# This is the **design problem**. It has a whole forward problem inside each term. After (D7) the paper drops $\mathbb{E}_\eta$ without comment, and trains with one draw for each example; so shall we.
+# This is the **design problem**. It is hard because every term hides a whole forward problem. To keep the cost down we replace $\mathbb{E}_\eta$ by one draw of the noise for each example, as the paper does without comment.
 #
 # ### Exercise 3: the empirical risk
 #
-# `recover` is any method that turns data into an image.
+# Rehearse on each example, and return the mean loss. `recover(d)` is any method that turns data into an image. `images` and `etas` hold one example in each row.
 
 
 # %% tags=["exercise"]
@@ -297,9 +328,9 @@ def mean_rehearsal_loss(recover, J, images, etas):
 check(mean_rehearsal_loss)
 
 # %% [markdown]
-# For real images, `dlkit.inverse.risk` has `risk` and `empirical_risk`. Our small dictionary has only one angle to choose, so we can simply try them all. Here is a world of 3,000 two-pixel images, from which we get a few to train on.
+# Our small dictionary has only one angle to choose, so we can solve (D7) by trying every angle. Here is a world of 3,000 two-pixel images, of which we may train on only a few.
 #
-# **Predict.** Is the lowest empirical risk of one example a fair forecast of the risk on all the others?
+# **Predict.** We choose the best atom for a single example. Is its loss on that example a fair forecast of its loss on the others?
 
 # %%
 random = np.random.default_rng(6)
@@ -339,7 +370,7 @@ def few_examples(examples=1):
 
 
 # %% [markdown]
-# One example can be fitted almost perfectly, by an atom that is poor for the rest. That is **overfitting**. With more examples the two curves come together. So we always judge a dictionary on **validation** images, which took no part in training.
+# One example can be fitted almost perfectly, by an atom that is poor for the rest. That is **overfitting**. With more examples the two curves come together. So we always judge a dictionary on **validation** images, which are held out of training.
 #
 # ## Break it: the paper's score
 #
@@ -347,10 +378,7 @@ def few_examples(examples=1):
 #
 # $$\text{loss reduction} = \frac{L(D_0) - L(D_t)}{L(D_0)} . \tag{D §5.2}$$
 #
-# Let us train on one eye and validate on the other. `dl.adam_steps` works on (D7), by a gradient that lesson 11 derives. We try the paper's three starts: cosines, "features" (for us, edges and bars) and random atoms.
-# The first two get the $\alpha$ that suits them on the training eye; the random start borrows that of the cosines.
-#
-# **Predict.** Which start will earn the largest loss reduction? Which will give the best picture?
+# It is the share of the loss that training has removed. We try the paper's three starts: cosines, "features" (for us, edges and bars) and random atoms. The first two get the $\alpha$ that suits them on the training eye, and the random start borrows that of the cosines.
 
 # %%
 starts = {  # D_0 and alpha
@@ -358,6 +386,17 @@ starts = {  # D_0 and alpha
     "features": (dl.feature_atoms((4, 8), 128), 1e-3),
     "random": (dl.random_atoms(32, 128), 1.25e-4),
 }
+
+# %% tags=["figure"]
+# Figure: the three starting dictionaries
+teach.show(*(teach.atoms(D_0, name, (4, 8)) for name, (D_0, _) in starts.items()))
+
+# %% [markdown]
+# We train on one of the cat's eyes and validate on the other. For now, take the training on trust: `dl.adam_steps` walks downhill on (D7), by a gradient that lesson 11 derives.
+#
+# **Predict.** Which start will earn the largest loss reduction? Which will give the best picture?
+
+# %%
 checkpoints = [0, 10, 20, 30]
 trained, validated = {}, {}
 for name, (D_0, alpha) in starts.items():
@@ -379,10 +418,10 @@ baseline = dl.psnr(dl.tikhonov(J, d_other, gamma), m_other)
 def scores(steps=30, start="random"):
     quality = {name: dl.psnr(validated[name][steps], m_other) for name in starts}
     return [
-        Picture(validated[start][steps], f"The other eye (start: {start})", limits=(0, 0.8)),
+        Picture(validated[start][steps], f"{start}, after {steps} steps", limits=(0, 0.8)),
         Plot("The paper's score", teach.bars({name: reduction(name, steps) for name in starts}, "orange", "%.0f"), teach.rule(y=0, style="-"),
              x="start", y="loss reduction, %", ylim=(-25, 110), width=0.9),
-        Plot("The quality of the picture", teach.bars(quality, form="%.1f"), teach.bars({"Tikhonov": baseline}, "green", "%.1f"),
+        Plot("Quality on the other eye", teach.bars(quality, form="%.1f"), teach.bars({"Tikhonov": baseline}, "green", "%.1f"),
              x="start", y="PSNR, dB", ylim=(0, 36), width=1.25),
     ]
 
@@ -390,7 +429,7 @@ def scores(steps=30, start="random"):
 # %% [markdown]
 # The random start earns the highest score and gives the worst picture. The cosines earn the lowest and give the best. **Loss reduction mostly measures how bad the start was.** It can also be negative, as it is for the cosines early on.
 #
-# Here are our results beside those of the paper's Table 2. It used the two 256 × 128 halves of a photograph of tiger cubs, and another optimiser; our images are less than a third of that size. It does not give its $\alpha$ or its noise.
+# Here are our results beside the paper's, from its Table 2. It used another optimiser, on a photograph of tiger cubs more than three times the size of our eye, and does not give its $\alpha$ or its noise.
 
 # %%
 paper = {"cosines": (14.4, 15.7), "features": (32.2, 31.7), "random": (53.1, 51.4)}
@@ -398,11 +437,10 @@ teach.Table(
     [
         {
             "start": name,
-            "paper: training, validation %": "{}, {}".format(*paper[name]),
-            "ours: training, validation %": f"{100 * dl.loss_reduction(run[0].loss, run[30].loss):.1f}, {reduction(name, 30):.1f}",
-            "validation dB: before, after": ", ".join(
-                f"{dl.psnr(validated[name][k], m_other):.2f}" for k in (0, 30)
-            ),
+            "paper: training / validation %": "{} / {}".format(*paper[name]),
+            "ours %": f"{100 * dl.loss_reduction(run[0].loss, run[30].loss):.1f} / {reduction(name, 30):.1f}",
+            "final training loss": f"{run[30].loss:.2f}",
+            "validation dB": " → ".join(f"{dl.psnr(validated[name][k], m_other):.2f}" for k in (0, 30)),
             "Tikhonov dB": f"{baseline:.2f}",
         }
         for name, run in trained.items()
@@ -410,13 +448,9 @@ teach.Table(
 )
 
 # %% [markdown]
-# The paper's order appears here too, and none of the three beats Tikhonov. The paper says that $D_t$ minimises the training loss "by construction". But the least loss would not depend on the start, and our cosine and random runs, which share their $\alpha$, end at different training losses:
-
-# %%
-{name: round(run[30].loss, 2) for name, run in trained.items()}
-
-# %% [markdown]
-# Thirty steps do not finish the job, and more would find a local minimum at best. Beating the baseline takes more examples and better methods, which come later in the course. Until then, we put the PSNR and the baseline beside every loss reduction.
+# Our loss reductions come in the paper's order, and no start beats Tikhonov. Beating it takes more examples and better methods, which come in lesson 15. Until then, we put the PSNR and the baseline beside every loss reduction.
+#
+# The paper says that $D_t$ minimises the training loss "by construction". But the least loss cannot depend on the start, and our cosine and random runs, which share their $\alpha$, end far apart. Thirty steps do not finish the job, and more would find a local minimum at best.
 #
 # ## Summary
 #
@@ -426,10 +460,11 @@ teach.Table(
 #
 # [Lesson 10](10-irls.py) solves the forward problem in a way that can be differentiated.
 #
-# ### Open exercise: buy a better score
+# ### Open exercise: what is a loss reduction worth?
 #
-# Recall that $\text{PSNR} = -10\log_{10}(\text{mean squared error})$. Turn the PSNR before and after training into a loss reduction. Then spoil the cosines by adding a little noise to them, and train again as above.
-# How much loss reduction can you buy, with no gain in the final PSNR? What rule would you impose on a paper that reports this score?
+# Recall that $\text{PSNR} = -10\log_{10}(\text{mean squared error})$. Turn the PSNR before and after training into a loss reduction; going from 20 dB to 30 dB should give 0.9. How many decibels is a reduction of 50%?
+#
+# Then explore: train the cosines for 200 steps, and plot the reduction on both eyes as training goes on. Do they keep in step? When would you stop?
 
 
 # %% tags=["exercise"]

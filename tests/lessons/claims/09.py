@@ -38,3 +38,5 @@ assert np.all(np.diff([reduction(name, 30) for name in starts]) > 10)
 assert np.all(np.diff([baseline, *(dl.psnr(validated[name][30], m_other) for name in starts)]) < 0)
 assert reduction("cosines", 10) < 0
 assert np.all(np.diff([run[30].loss for run in trained.values()]) > 0.2)
+assert np.isclose(dl.loss_reduction(10 ** (-20 / 10), 10 ** (-30 / 10)), 0.9)
+assert trained["random"][30].loss > 1.5 * trained["cosines"][30].loss
