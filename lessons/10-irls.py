@@ -6,8 +6,8 @@
 # By the end you can
 #
 # 1. turn the forward problem into a smooth equation, and solve it by repeated least squares;
-# 2. do the same when the data must be fitted exactly, with a Lagrange multiplier;
-# 3. explain why this method is safe but slow, and how one change of weights makes it fast.
+# 2. explain why this method is safe but slow, and how one change of weights makes it fast;
+# 3. fit the data exactly, with a Lagrange multiplier.
 
 # %%
 import numpy as np
@@ -33,18 +33,34 @@ teach.show(*(
 ))
 
 # %% [markdown]
-# Lesson 01 found sparse codes with a threshold. This piece of a brick wall was repaired without one, by solving a linear system twenty times. Why would we want another solver? Because to design a dictionary we must know how the code changes when an atom does. That is easy
-# if the code solves a smooth *equation*, and the corner of $|u|$ stands in the way.
+# Lesson 01 found sparse codes with a threshold. This piece of a brick wall, seen by a camera with half of its pixels dead, was repaired without one, by solving a linear system twenty times.
+#
+# Why do we want another solver? To design a dictionary, we must know how the code changes when an atom does. If the code solves a smooth *equation*, we can differentiate that equation and find out. Only the corner of $|u|$ stands in the way.
 #
 # ## Round the corner
 #
-# Choose a small $\epsilon > 0$, and replace the absolute value of each entry of the code by
+# Choose a small $\epsilon > 0$, and replace the absolute value of each entry $u$ of the code by a smooth size $t$. Here it is, with its slope and its curvature:
 #
 # $$t = \sqrt{u^2 + \epsilon}, \qquad t' = \frac{u}{t}, \qquad t'' = \frac{\epsilon}{t^3} .$$
+
+# %% tags=["figure"]
+# Figure: the rounded corner
+near = np.linspace(-1.5, 1.5, 601)
+sizes = {(f"ε = {eps}", colour): np.sqrt(near**2 + eps) for eps, colour in {0.1: "orange", 0.001: "blue"}.items()}
+teach.show(
+    Plot("The size", *(teach.line(near, t, *look) for look, t in sizes.items()),
+         teach.line(near, np.abs(near), "|u|", "black", ":"), x="u", y="t"),
+    Plot("Its slope", *(teach.line(near, near / t, *look) for look, t in sizes.items()),
+         teach.line(near, np.sign(near), "sign", "black", ":"), x="u", y="u / t"),
+    height=3,
+)
+
+# %% [markdown]
+# Far from zero, $t$ is almost $|u|$, and its slope is almost the sign of $u$. Within about $\sqrt\epsilon$ of zero, the slope passes smoothly from $-1$ to $1$.
 #
-# Far from zero, $t$ is almost $|u|$, and its slope is almost the sign of $u$. Within about $\sqrt\epsilon$ of zero it is rounded. The paper writes $|u|_\epsilon$ for $t$. Lesson 09's objective (D1) becomes
+# Lesson 09 built the image as $x = \Phi u$ and photographed it with $J$. Call the two steps together $A = J\Phi$. Then the objective (D1) becomes
 #
-# $$F(u) = \tfrac12\|Au - d\|_2^2 + \alpha \sum_i t_i, \qquad A = J\Phi .$$
+# $$F(u) = \tfrac12\|Au - d\|_2^2 + \alpha \sum_i t_i .$$
 #
 # | symbol | meaning | shape here | in code |
 # |---|---|---|---|
@@ -61,6 +77,8 @@ teach.show(*(
 # Here $\operatorname{diag}(1/t)$ is the diagonal matrix of the $1/t_i$, so the last term is just $\alpha u/t$, entry by entry.
 #
 # ### Exercise 1: the gradient
+#
+# Compute $t$ first. You need no diagonal matrix.
 
 
 # %% tags=["exercise"]
@@ -79,13 +97,17 @@ check(smoothed_gradient)
 #
 # $$\big(A^\top A + \operatorname{diag}(w)\big)\,\delta u = -g, \qquad w = \frac{\alpha}{t} . \tag{D §3.2}$$
 #
-# (The paper gives this system no number, so we name it by its section. Note that these weights are not the entries of the code, which we also called weights until now.)
+# The paper gives this system no number, so we name it by its section. From here on, "weights" means $w$, and we speak of the *entries* of a code.
 #
-# Take the step, compute new weights, and repeat. This is **iteratively reweighted least squares**, or IRLS. Each step solves a least-squares problem in which entry $i$ costs $\tfrac12 w_i u_i^2$. A small entry gets a large weight, which makes it smaller still: that is where sparsity comes from.
+# Take the step, compute new weights, and repeat. This is **iteratively reweighted least squares**, or IRLS. The frozen equation is that of a least-squares problem in which entry $i$ costs $\tfrac12 w_i u_i^2$. A small entry gets a large weight, which makes it smaller still: that is where sparsity comes from.
 #
-# Try one unknown, with $A = 1$, $d = 3$, $\alpha = 1$ and $\epsilon$ negligible. At $u = 1$ we have $w = 1$ and $g = -2 + 1 = -1$, so $2\,\delta u = 1$ and $u$ becomes 1.5. Next comes 1.8, then 1.93, on the way to the soft threshold's answer, 2.
+# Try one unknown, with $A = 1$, $d = 3$, $\alpha = 1$ and $\epsilon$ negligible. At $u = 0.5$ we have $w = 2$ and $g = -2.5 + 1 = -1.5$. So $3\,\delta u = 1.5$, and $u$ becomes 1. Next come 1.5, 1.8 and 1.93, on the way to the soft threshold's answer, 2.
 #
-# There is a second way to read the step. It goes to the bottom of a parabola that has the value and slope of $F$, and the curvature $A^\top A + \operatorname{diag}(w)$. **Newton's method** does the same with the true curvature, so only its weights differ: $w = \alpha t'' = \alpha\epsilon/t^3$.
+# Why not allow for the change in $t$? The true derivative of $\alpha u/t$ is $\alpha t''$, so a small step changes $g$ by $\big(A^\top A + \operatorname{diag}(\alpha t'')\big)\,\delta u$. Asking that change to cancel $g$ is **Newton's method**. It is the same system, with other weights:
+#
+# $$w = \frac{\alpha\epsilon}{t^3} .$$
+#
+# Either way, we replace $\alpha t$ by a parabola with the same value and slope, and with curvature $w$. Then we step to the minimum of the result.
 
 # %%
 def one_unknown(u, d, eps):
@@ -95,35 +117,42 @@ def one_unknown(u, d, eps):
 
 
 # %% [markdown]
-# **Predict.** Newton's parabola is the better fit near the present $u$. Is its bottom always the better place to go? Try $d = 3$, and then $d = 0.5$.
+# **Predict.** Newton's parabola is the better fit near the present $u$. Does it always lead to the better place? Lower $d$ to find out.
 
 # %% tags=["figure"]
 # Figure: two parabolas
 axis = np.linspace(-3, 5, 321)
 
 
-@slider(u=np.linspace(-2, 3, 21), d=np.linspace(0, 3, 13), eps=np.geomspace(1e-3, 1, 7))
-def parabolas(u=1, d=3, eps=0.01):
-    value, g, weights = one_unknown(u, d, eps)
-    layers = []
+@slider(d=np.linspace(0, 3, 13), u=np.linspace(-0.5, 3, 15))
+def parabolas(d=3, u=0.5):
+    value, g, weights = one_unknown(u, d, 0.01)
+    t, step, stand_ins, models = np.sqrt(u**2 + 0.01), axis - u, [], []
     for (name, w), colour in zip(weights.items(), ["blue", "orange"], strict=True):
         landing = u - g / (1 + w)
-        layers += [teach.line(axis, value + g * (axis - u) + (1 + w) * (axis - u) ** 2 / 2, name, colour, "--"),
-                   teach.points(landing, one_unknown(landing, d, eps)[0], colour=colour)]
+        stand_ins.append(teach.line(axis, t + u / t * step + w * step**2 / 2, name, colour, "--"))
+        models += [teach.line(axis, value + g * step + (1 + w) * step**2 / 2, name, colour, "--"),
+                   teach.points(landing, one_unknown(landing, d, 0.01)[0], colour=colour)]
     return [
-        Plot("The rounded corner", teach.line(axis, np.abs(axis), "absolute value", "grey", ":"), teach.line(axis, np.sqrt(axis**2 + eps), "t", "black"),
-             x="u", y="size", xlim=(-1.5, 1.5), ylim=(-0.05, 1.9), width=1),
-        Plot("From the square, each method steps to its dot", teach.line(axis, one_unknown(axis, d, eps)[0], "F", "black"), *layers,
-             teach.points(u, value, colour="black", marker="s", size=6), x="u", y="objective", xlim=(-2.5, 4.5), ylim=(-1, 8), width=1.8),
+        Plot("Two stand-ins for t", teach.line(axis, np.sqrt(axis**2 + 0.01), "t", "black"), *stand_ins,
+             teach.points(u, t, colour="black", marker="s", size=6), x="u", y="size", xlim=(-2, 3.3), ylim=(-1.5, 4), width=1.2),
+        Plot("From the square, each method steps to its dot", teach.line(axis, one_unknown(axis, d, 0.01)[0], "F", "black"), *models,
+             teach.points(u, value, colour="black", marker="s", size=6), x="u", y="objective", xlim=(-2, 4.3), ylim=(-0.8, 8), width=1.7),
     ]
 
 
 # %% [markdown]
-# With $d = 3$, Newton lands almost on the minimum while IRLS goes half way. But Newton's parabola knows nothing of the corner: with $d = 0.5$ it leaps across, and from $u = -0.5$ it lands higher than it began.
+# With $d = 3$, Newton lands almost on the minimum, while IRLS goes a third of the way. But Newton's parabola is nearly a straight line, and knows nothing of the corner. With $d = 0.5$ or less it leaps across, and lands higher than it began.
 #
-# The IRLS parabola never dips below $F$, because a square root lies below its tangents: $\sqrt{z} \le t + (z - t^2)/(2t)$. Keep $t$ at its present value, and let $z$ be $u^2 + \epsilon$ for the new $u$. The right side is then a parabola in $u$ of curvature $1/t$, just as IRLS assumes. So, as with ISTA's bound in lesson 01, lowering the parabola must lower $F$.
+# The IRLS parabola never dips below $t$. To see why, multiply out $(t_\text{new} - t)^2 \ge 0$ and divide by $2t$:
+#
+# $$t_\text{new} \;\le\; \frac{t_\text{new}^2 + t^2}{2t} \;=\; \frac{u_\text{new}^2}{2t} + \text{constant} .$$
+#
+# Times $\alpha$, the right side is the IRLS cost $\tfrac12 w\, u_\text{new}^2$. So, as with ISTA's bound in lesson 01, lowering the stand-in must lower $F$.
 #
 # ### Exercise 2: one step of IRLS
+#
+# Solve (D §3.2) with `np.linalg.solve`, and take the step.
 
 
 # %% tags=["exercise"]
@@ -137,11 +166,13 @@ check(reweighted_step)
 # %% [markdown]
 # ## Look before you step
 #
-# A **line search** makes any such method safe. It moves to $u + \tau\,\delta u$, trying the lengths $\tau = 1, \tfrac12, \tfrac14, \dots$ in turn. The slope of $F$ along the step is $g^\top \delta u$, which is negative. We accept the first length that delivers a small share of the fall which that slope promises:
+# A **line search** stops a method from landing higher than it began. It moves to $u + \tau\,\delta u$, trying the lengths $\tau = 1, \tfrac12, \tfrac14, \dots$ in turn. The slope of $F$ along the step is $g^\top \delta u$, which is negative. We accept the first length that delivers a small share of the fall which that slope promises:
 #
 # $$F(u + \tau\,\delta u) \;\le\; F(u) + 10^{-4}\, \tau\, g^\top \delta u .$$
 #
 # ### Exercise 3: the line search
+#
+# Halve the length for as long as the test fails.
 
 
 # %% tags=["exercise"]
@@ -153,7 +184,7 @@ def halving_search(F, u, du, g):
 check(halving_search)
 
 # %% [markdown]
-# Here is the whole solver, for any rule that gives weights. `noisy_step` solves the linear system. A `Point` holds a dictionary and codes, and works out $x$, $t$ and $g$ when asked. `problem.but(...)` copies a problem with a setting changed.
+# Here is the whole solver, for any rule that gives weights. The library's `noisy_step` solves (D §3.2), and its `line_search` is exercise 3. A `Point` holds a dictionary and codes, and works out $x$, $t$ and $g$ when asked. `problem.but(...)` copies a problem with one setting changed.
 
 
 # %%
@@ -177,7 +208,7 @@ def newton(point):
 runs = {alpha: iterate(problem.but(alpha=alpha), irls, 40) for alpha in (0.003, 0.01, 0.03, 0.1)}
 
 # %% [markdown]
-# **Predict.** At the start every weight is the same, so the first step has no reason to prefer few atoms. What will it put in the dead pixels?
+# **Predict.** We are back at the wall, with every code at zero, so every weight is the same. Will the first steps use few atoms or many?
 
 # %% tags=["figure"]
 # Figure: IRLS, step by step
@@ -186,140 +217,41 @@ quality = {alpha: [dl.psnr(point.x, m) for point in run] for alpha, run in runs.
 
 
 @slider(steps=[1, 2, 3, 4, 5, 7, 10, 15, 20, 30, 40], alpha=list(runs))
-def reweighting(steps=2, alpha=0.01):
+def reweighting(steps=3, alpha=0.01):
     point = runs[alpha][steps]
     return [
         Picture(point.x, f"{quality[alpha][steps]:.1f} dB", teach.boxes((16, 16), 8), limits=(0, 0.8)),
-        Plot("The boxed patch, without atom 0", teach.stems(np.r_[0, point.u[1:, 14]]), x="atom", y="u", ylim=(-1.1, 1.1), width=1.1),
+        Plot("The code of the boxed patch", teach.stems(np.r_[0, point.u[1:, 14]]), x="atom", y="entry of u", ylim=(-1.2, 1.2), width=1.1),
         Plot("Quality", teach.line(range(41), quality[alpha], "IRLS"), teach.rule(y=baseline, label="Tikhonov", colour="green"),
              teach.points(steps, quality[alpha][steps]), x="step", y="PSNR, dB", ylim=(5, 42), width=1),
     ]
 
 
 # %% [markdown]
-# The first steps spread small amounts over many atoms, and leave the dead pixels dark. Reweighting then starves most atoms and feeds a few, and the holes close. (Atom 0, the constant, is too large to plot.) With $\alpha = 0.01$ the cosines suit this wall well enough to beat Tikhonov, though we
-# let Tikhonov tune its $\gamma$ on the truth.
+# At $u = 0$ the weights are as large as they can be, so the first step is timid and its picture nearly black. The next few spread small amounts over many atoms. Reweighting then starves most atoms and feeds a few, and the holes close. (We leave out atom 0, the constant, which is too large to plot.)
 #
+# With $\alpha = 0.01$, cosines suit this wall well enough to beat Tikhonov, even though we tuned its $\gamma$ on the truth.
 # Starved entries become tiny, but never exactly zero. That is the price of the rounded corner.
-#
-# ## Without noise
-#
-# If the data is exact, we want the smallest code that fits it exactly. This is (D2) again, and we round its corner in the same way:
-#
-# $$\min_u \;\|u\|_1 \approx \sum_i t_i \tag{D8a}$$
-#
-# $$\text{subject to} \quad c = Au - d = 0 . \tag{D8b}$$
-#
-# The gradient $u/t$ need no longer vanish, because most directions are forbidden. It need only be perpendicular to the allowed ones, the null space of $A$. Such a vector is a combination of the rows of $A$, so $u/t = -A^\top \xi$ for some $\xi$, with one entry for each datum.
-# These entries are **Lagrange multipliers**. Both conditions together say that the **Lagrangian** $\mathcal{L} = \sum_i t_i + \xi^\top(Au - d)$ has zero derivatives by $u$ and by $\xi$, which we mark with subscripts:
-#
-# $$\mathcal{L}_u = \operatorname{diag}\!\Big(\frac1t\Big)\, u + A^\top \xi = 0, \qquad \mathcal{L}_\xi = Au - d = 0 . \tag{D9}$$
-#
-# Freeze the weights as before (with no $\alpha$, they are $w = 1/t$), put in $u + \delta u$ and $\xi + \delta\xi$, and both equations are linear:
-#
-# $$\begin{pmatrix} \operatorname{diag}(w) & A^\top \\ A & 0 \end{pmatrix} \begin{pmatrix} \delta u \\ \delta\xi \end{pmatrix} = -\begin{pmatrix} \mathcal{L}_u \\ \mathcal{L}_\xi \end{pmatrix} . \tag{D §3.1}$$
-#
-# This has one solution provided that the rows of $A$ are independent. For images, it is what `dl.noiseless_problem` uses. We try it on lesson 09's small case, $A = (0.5,\, 0.5,\, 0.7)$ and $d = 3.5$, whose answer was $(0, 0, 5)$.
-
-
-# %%
-def exact_fit_step(A, d, u, xi, eps=1e-4):
-    t = np.sqrt(u**2 + eps)
-    L_u, L_xi = u / t + A.T @ xi, A @ u - d
-    matrix = np.block([[np.diag(1 / t), A.T], [A, np.zeros((len(d), len(d)))]])
-    return np.split(np.linalg.solve(matrix, -np.concatenate([L_u, L_xi])), [len(u)])  # du, dxi
-
-
-def exact_fit(A, d, steps):
-    u, xi = np.ones(3), np.zeros(1)
-    for _ in range(steps):
-        du, dxi = exact_fit_step(A, d, u, xi)
-        u, xi = u + du, xi + dxi
-    return u, xi
-
-
-A_toy, d_toy = np.array([[0.5, 0.5, 0.7]]), np.array([3.5])
-
-# %% [markdown]
-# **Predict.** How many steps will it take to fit the data? And to become sparse? What if the camera sees atom 3 as only a little brighter than the others?
-
-
-# %% tags=["figure"]
-# Figure: the noiseless iteration
-@slider(steps=range(26), third_entry_of_A=np.linspace(0.3, 0.9, 13))
-def no_noise(steps=1, third_entry_of_A=0.7):
-    A = np.array([[0.5, 0.5, third_entry_of_A]])
-    u, xi = exact_fit(A, d_toy, steps)
-    return [
-        Plot(f"A u = {(A @ u)[0]:.2f}, and d = 3.5", teach.bars(dict(zip("123", u, strict=True)), form="%.2f"), x="atom", y="u", ylim=(0, 7)),
-        Plot(
-            f"(D9) holds when these meet; ξ = {xi[0]:.2f}",
-            teach.points(list("123"), u / np.sqrt(u**2 + 1e-4), "u / t", "sky", "s", 13),
-            teach.points(list("123"), -A.T @ xi, "−Aᵀξ"),
-            x="atom", y="slope", xlim=(-0.5, 2.5), ylim=(-0.15, 3),
-        ),
-    ]
-
-
-# %% [markdown]
-# The constraint is linear, so one full step satisfies it for good. Sparsity comes slowly: at each step atoms 1 and 2 lose ground to atom 3 by the factor $0.5/0.7$, and the closer the contest, the longer it lasts. At the end the used atom has slope 1, and the others rest
-# in the rounded corner, where any smaller slope can be had.
-#
-# ### A slip in the paper
-#
-# What should a line search test here? A step toward the constraint may have to *raise* $\sum t$. We need a **merit function**, one number that weighs both aims. As far as our copy can be read, the paper's is the first of these; the standard one is the second:
-#
-# $$\text{printed:} \quad \sum_i t_i + |\xi^\top c|, \qquad\qquad \text{sound:} \quad \sum_i t_i + \nu\|c\|_1 .$$
-#
-# The printed one overlooks any misfit perpendicular to $\xi$, and at $\xi = 0$ it overlooks all of it. Now take the sound one. The system's second row says that $A\,\delta u = -c$, so a step of length $\tau$ leaves the misfit $(1 - \tau)c$, and $\|c\|_1$ has the slope $-\|c\|_1$. Its first row says that
-# $u/t = -w\,\delta u - A^\top(\xi + \delta\xi)$, and $\delta u^\top$ times that is the slope of $\sum t$. So the merit's slope along the step is
-#
-# $$-\sum_i w_i\, \delta u_i^2 \;+\; (\xi + \delta\xi)^\top c \;-\; \nu\|c\|_1 ,$$
-#
-# which is negative whenever the price $\nu$ exceeds every entry of $\xi + \delta\xi$ in size. The library takes 1.1 times the largest.
-#
-# **Predict.** Our first step, from $u = (1, 1, 1)$ and $\xi = 0$, fits the data exactly. Will the printed merit accept it, or any part of it?
-
-# %%
-du_toy, dxi_toy = exact_fit_step(A_toy, d_toy, np.ones(3), np.zeros(1))
-lengths = np.linspace(0, 1, 41)
-along = 1 + np.outer(lengths, du_toy)  # the code at each length
-size, misfit = np.sqrt(along**2 + 1e-4).sum(axis=1), along @ A_toy[0] - 3.5
-printed = size + np.abs(lengths * dxi_toy * misfit)
-print(f"printed merit: {printed[0]:.2f} before, {printed[-1]:.2f} after;  ξ + δξ = {dxi_toy[0]:.2f}")
-
-
-# %% tags=["figure"]
-# Figure: two merit functions along the first step
-@slider(nu=np.linspace(0, 5, 21))
-def merits(nu=4):
-    return Plot(
-        "A line search needs the curve to start downhill",
-        teach.line(lengths, printed, "printed", "orange"),
-        teach.line(lengths, size + nu * np.abs(misfit), "sound"),
-        x="step length τ", y="merit", ylim=(2, 13), width=1.8,
-    )
-
-
-# %% [markdown]
-# With $u$ and $\xi$ moving together, the printed merit is higher all along the step than at its start, so the solver would never move. The sound one falls once $\nu$ passes 1.7; our bound, which must cover every case, asks for 3.54.
 #
 # ## Break it: sharpen the corner
 #
 # A smaller $\epsilon$ is closer to the true $\ell_1$ norm, so why not make it tiny? We shall race IRLS against Newton, and against a third method that blends them.
 #
-# Newton's trouble is the slope $u/t$, which flips from $-1$ to $1$ across the corner, so that a linear forecast of it is useless. **Primal-dual Newton** gives the slope an unknown of its own, $v$, tied to $u$ by the gentler equation $tv - u = 0$. A step changes $t$ by about $(u/t)\,\delta u$, so to first order
-# the equation becomes $t(v + \delta v) + v\,(u/t)\,\delta u - u - \delta u = 0$, or
+# Newton's trouble is the slope $u/t$. As our plot of it showed, it all but jumps from $-1$ to $1$, and a straight line forecasts a jump badly. **Primal-dual Newton** treats the slope as a second unknown, $v$, and ties it to $u$ by the gentler equation $tv = u$. After a step we want
+#
+# $$(t + \delta t)(v + \delta v) = u + \delta u, \qquad \text{where} \quad \delta t \approx \frac{u}{t}\,\delta u .$$
+#
+# Drop the tiny product $\delta t\,\delta v$, and solve for the new slope:
 #
 # $$v + \delta v = \frac{u}{t} + \frac{1 - vu/t}{t}\,\delta u .$$
 #
-# Put this slope into $A^\top(A(u + \delta u) - d) + \alpha(v + \delta v) = 0$, and out comes the same linear system as ever, with
+# Put this in place of $u/t$ in (D10), with $u + \delta u$ in the misfit. Out comes (D §3.2) once more, with the weights
 #
 # $$w = \alpha\,\frac{1 - vu/t}{t} .$$
 #
-# At $v = 0$ these are the IRLS weights. At $v = u/t$ they are Newton's, since $t^2 - u^2 = \epsilon$. We start at $v = 0$ and keep $v$ between $-1$ and $1$, so the method begins with care and ends with speed. It is `dl.newton_steps`, and the default of `dl.reconstruct`.
+# At $v = 0$ these are the IRLS weights. At $v = u/t$ they are Newton's, since $t^2 - u^2 = \epsilon$. We start at $v = 0$, and update $v$ after each step, keeping it between $-1$ and $1$. So the method begins with care and ends with speed. It is `dl.newton_steps`, and `dl.reconstruct` uses it.
 #
-# **Predict.** We measure the largest entry of $|g|/\alpha$, which is zero at the solution. Which method suffers most as $\epsilon$ falls?
+# **Predict.** We plot the largest entry of $|g|/\alpha$, which is zero at the solution. Which method suffers most as $\epsilon$ falls?
 
 # %%
 races = {}
@@ -353,6 +285,118 @@ def race(eps=1e-2):
 #
 # The paper uses IRLS, and reports neither its $\epsilon$ nor its number of steps. For a picture, IRLS is enough. But the next lesson's derivatives assume that $g = 0$, and for that we want the faster method.
 #
+# ## Without noise
+#
+# If the data is exact, we want the smallest code that fits it exactly. This is (D2) again, and we round its corner in the same way:
+#
+# $$\min_u \;\|u\|_1 \approx \sum_i t_i \tag{D8a}$$
+#
+# $$\text{subject to} \quad c = Au - d = 0 . \tag{D8b}$$
+#
+# Take two atoms that the camera sees as $A = (0.5,\, 0.7)$, and $d = 3.5$. The codes that fit lie on a line, and we may move only along it. So the gradient of $\sum t$, which is $u/t$, need not vanish at the minimum. It need only be **perpendicular to the line**, so that sliding either way gains nothing.
+#
+# The row of $A$ is perpendicular to that line too, so $u/t$ must be a multiple of it. With more data, $u/t$ must be a combination of the rows: $u/t = -A^\top \xi$. The numbers $\xi$, one for each datum, are called **Lagrange multipliers**.
+#
+# There is a handy way to remember this. Add the constraint, times its multipliers, to the objective. The sum is the **Lagrangian**:
+#
+# $$\mathcal{L} = \sum_i t_i + \xi^\top(Au - d) .$$
+#
+# Our two conditions say that its derivatives by $u$ and by $\xi$, marked with subscripts, are zero:
+#
+# $$\mathcal{L}_u = \operatorname{diag}\!\Big(\frac1t\Big)\, u + A^\top \xi = 0, \qquad \mathcal{L}_\xi = Au - d = 0 . \tag{D9}$$
+#
+# Freeze the weights as before; with no $\alpha$, they are $w = 1/t$. Put in $u + \delta u$ and $\xi + \delta\xi$, and both equations are linear:
+#
+# $$\begin{pmatrix} \operatorname{diag}(w) & A^\top \\ A & 0 \end{pmatrix} \begin{pmatrix} \delta u \\ \delta\xi \end{pmatrix} = -\begin{pmatrix} \mathcal{L}_u \\ \mathcal{L}_\xi \end{pmatrix} . \tag{D §3.1}$$
+#
+# This has exactly one solution, provided that the rows of $A$ are independent. For images, `dl.noiseless_problem` takes the place of `dl.noisy_problem`.
+
+
+# %%
+def exact_fit_step(A, d, u, xi, eps=0.01):
+    t = np.sqrt(u**2 + eps)
+    L_u, L_xi = u / t + A.T @ xi, A @ u - d
+    matrix = np.block([[np.diag(1 / t), A.T], [A, np.zeros((len(d), len(d)))]])
+    return np.split(np.linalg.solve(matrix, -np.concatenate([L_u, L_xi])), [len(u)])  # du, dxi
+
+
+def exact_fit(A, d, steps):
+    """The code after each step, one in each row."""
+    codes, xi = [np.ones(2)], np.zeros(1)
+    for _ in range(steps):
+        du, dxi = exact_fit_step(A, d, codes[-1], xi)
+        codes, xi = [*codes, codes[-1] + du], xi + dxi
+    return np.array(codes)
+
+
+A_toy, d_toy = np.array([[0.5, 0.7]]), np.array([3.5])
+
+# %% [markdown]
+# **Predict.** We start at $u = (1, 1)$. How many steps will it take to fit the data? And to become sparse? What if atom 2 is only a little brighter than atom 1?
+
+
+# %% tags=["figure"]
+# Figure: the noiseless iteration
+@slider(height=4, steps=range(21), second_entry_of_A=np.linspace(0.55, 0.9, 8))
+def no_noise(steps=1, second_entry_of_A=0.7):
+    A = np.array([[0.5, second_entry_of_A]])
+    codes = exact_fit(A, d_toy, 20)
+    u = codes[steps]
+    across = u[:, None] + np.outer(A / np.linalg.norm(A), [0, 2.6])
+    return [
+        Plot("The arrow is the gradient u / t",
+             teach.line([-7, 7], [7 / second_entry_of_A, 0], "A u = d", "black"), teach.line(*across, "perpendicular", "grey", ":"),
+             teach.arrows(1.5 * u / np.sqrt(u**2 + 0.01), colour="red", start=u),
+             teach.points(*codes[:steps].T, colour="red", size=3.9), teach.points(*u),
+             x="u₁", y="u₂", xlim=(-0.6, 7.4), ylim=(0, 8), equal=True),
+        Plot("u = ({:.2f}, {:.2f})".format(*u),
+             teach.line(range(21), codes[:, 0], "u₁", style="o-"), teach.line(range(21), codes[:, 1], "u₂", "orange", "o-"), teach.rule(x=steps),
+             lambda ax: ax.locator_params(axis="x", nbins=5), x="step", y="entry of u", ylim=(-0.2, 6.5)),
+    ]
+
+
+# %% [markdown]
+# The constraint is linear, so one full step lands on the line for good. Sparsity comes slowly: at each step $u_1/u_2$ shrinks by a factor of about $0.5/0.7$, and the closer the contest, the longer it lasts. Only when $u_1$ enters the rounded corner does its slope fall below 1, and the arrow swing round to the perpendicular.
+#
+# ### A slip in the paper
+#
+# What should a line search test here? Our first step had to *raise* $\sum t$ to reach the line. We need a **merit function**: one number that weighs a small code against a small misfit $c$. As far as our copy can be read, the paper's is the first of these. The standard one is the second, with a price $\nu$ on the misfit:
+#
+# $$\text{printed:} \quad \sum_i t_i + |\xi^\top c|, \qquad\qquad \text{sound:} \quad \sum_i t_i + \nu\|c\|_1 .$$
+#
+# The printed one overlooks any misfit perpendicular to $\xi$, and at $\xi = 0$ it overlooks all of it. For the sound one, find the slope of each term along the step.
+#
+# - The second row of (D §3.1) says that $A\,\delta u = -c$. So a step of length $\tau$ leaves the misfit $(1 - \tau)c$, and $\nu\|c\|_1$ has the slope $-\nu\|c\|_1$.
+# - The first row says that $u/t = -\operatorname{diag}(w)\,\delta u - A^\top(\xi + \delta\xi)$. Multiply by $\delta u^\top$ to get the slope of $\sum t$, which is $-\sum_i w_i\, \delta u_i^2 + (\xi + \delta\xi)^\top c$.
+#
+# Only the very last term can be positive, and $-\nu\|c\|_1$ outweighs it if $\nu$ exceeds every entry of $|\xi + \delta\xi|$. The library takes 1.1 times the largest.
+#
+# **Predict.** Our first step starts from $\xi = 0$. Will the printed merit accept it, or any part of it?
+
+# %%
+du_toy, dxi_toy = exact_fit_step(A_toy, d_toy, np.ones(2), np.zeros(1))
+lengths = np.linspace(0, 1, 41)
+along = 1 + np.outer(lengths, du_toy)  # the code at each length
+size, misfit = np.sqrt(along**2 + 0.01).sum(axis=1), along @ A_toy[0] - 3.5
+printed = size + np.abs(lengths * dxi_toy * misfit)
+print(f"ξ + δξ = {dxi_toy[0]:.1f}")
+
+
+# %% tags=["figure"]
+# Figure: two merit functions along the first step
+@slider(nu=np.linspace(0, 5, 21))
+def merits(nu=4):
+    return Plot(
+        "A line search needs the curve to start downhill",
+        teach.line(lengths, printed, "printed", "orange"),
+        teach.line(lengths, size + nu * np.abs(misfit), "sound"),
+        x="step length τ", y="merit", ylim=(0, 14), width=1.8,
+    )
+
+
+# %% [markdown]
+# The printed merit is higher all along the step than at its start, so the solver would never move. The sound one falls once $\nu$ passes 1.6. Our rule, which must cover every case, asks for more than 4.7.
+#
 # ## Summary
 #
 # - Rounding $|u|$ to $\sqrt{u^2 + \epsilon}$ turns the forward problem into a smooth equation, $g(u; D) = 0$.
@@ -367,7 +411,7 @@ def race(eps=1e-2):
 #
 # $$(A^\top A + W)^{-1} = W^{-1} - W^{-1}A^\top \big(I + A W^{-1} A^\top\big)^{-1} A W^{-1} .$$
 #
-# Use it to find $\delta u$, as the library does. Then time both ways for a random $A$ with 100 rows and 2,000 columns. For the wall, which entries of $AW^{-1}A^\top$ are zero, and how would you profit from that?
+# Use it to solve (D §3.2), as the library does. $W^{-1}$ is only a division by $w$. Then time both ways for a random $A$ with 100 rows and 2,000 columns. On the wall, pixels of different patches share no code entries: what does that do to $AW^{-1}A^\top$?
 
 
 # %% tags=["exercise"]
