@@ -7,24 +7,6 @@ THREE_PIXELS = np.eye(3)[[0, 1, 1, 2]]
 FIVE_PIXELS = np.eye(5)[[0, 1, 2, 1, 2, 3, 2, 3, 4]]
 
 
-@exercise(
-    cases=lambda: [(THREE_PIXELS,), (FIVE_PIXELS,)],
-    hints=[
-        "$(P^\\top P)^{-1} B$ is `np.linalg.solve(P.T @ P, B)`.",
-        "Or, since $P^\\top P$ is diagonal, divide each row of `P.T` by its sum.",
-    ],
-    mistakes={
-        "That adds the patches up. Divide by the number that cover each pixel.": lambda P: P.T,
-        "Pixels at the edge are covered by fewer patches than those inside.": lambda P: (
-            P.T / P.sum(axis=0).max()
-        ),
-    },
-)
-def averaging_matrix(P):
-    """S: (image pixels, stacked patch pixels), for a dense P."""
-    return np.linalg.solve(P.T @ P, P.T)
-
-
 def _jacobians():
     Phi, U, g_D = dl.random_atoms(3, 5), dl.random_atoms(3, 4, 1), dl.random_atoms(5, 4, 2)
     one_pixel = (*np.reshape([2.0, 2, 4, 3], (4, 1, 1)), np.array([-1.0]))
@@ -51,6 +33,24 @@ def slope_by_atoms(Phi, U, g_u, g_D, e):
     """L_D, with the lam that satisfies (D12a): (entries of D,). The first four are matrices."""
     lam = np.linalg.solve(g_u.T, -Phi.T @ e)
     return U.T @ e + g_D.T @ lam
+
+
+@exercise(
+    cases=lambda: [(THREE_PIXELS,), (FIVE_PIXELS,)],
+    hints=[
+        "$(P^\\top P)^{-1} B$ is `np.linalg.solve(P.T @ P, B)`.",
+        "Or, since $P^\\top P$ is diagonal, divide each row of `P.T` by its sum.",
+    ],
+    mistakes={
+        "That adds the patches up. Divide by the number that cover each pixel.": lambda P: P.T,
+        "Pixels at the edge are covered by fewer patches than those inside.": lambda P: (
+            P.T / P.sum(axis=0).max()
+        ),
+    },
+)
+def averaging_matrix(P):
+    """S: (image pixels, stacked patch pixels), for a dense P."""
+    return np.linalg.solve(P.T @ P, P.T)
 
 
 @exercise(

@@ -5,10 +5,8 @@ assert np.allclose(next(dl.descent_steps(problem, m, D)).L.D, gradient, atol=1e-
 assert np.array_equal(toy.layout.P.toarray(), np.eye(3)[[0, 1, 1, 2]])
 assert np.allclose(S @ [1, 2, 4, 6], [1, 3, 6])
 
-sharpness = {key: dl.psnr(solution.x, eye) for key, solution in layouts.items()}
-assert 0.8 < sharpness[8, 0.01] - sharpness[8, 0] < 1.3
-assert sharpness[8, 0] < sharpness[8, 1] < sharpness[8, 0.01] - 0.2
-assert max(sharpness[4, 0], sharpness[6, 0]) < sharpness[8, 0]
+assert 1.7 < quality["0.01"] - quality["0"] < 2.3 and max(quality, key=quality.get) == "0.01"
+assert 0.4 < (quality["0.01"] - quality["1"]) / (quality["0.01"] - quality["0"]) < 0.65
 
 # One pixel: the library finds the numbers that we worked out by hand.
 one_pixel = dl.noisy_problem(dl.Average(1), [[5]], 1, alpha=2, eps=1e-10)
@@ -17,19 +15,17 @@ jac, error = derivatives.linearise(single), single.x - 5
 lam = -jac.g_u_solve(single.Phi_T(error))
 by_library = single.u, error, lam, derivatives.lagrangian_D(jac, error, lam)
 assert np.allclose(np.ravel(by_library), [2, -1, 0.5, -0.5], atol=1e-4)
+assert np.allclose([single.rho.item(), matrices.g_D_matrix(single).sum()], [-1, 3], atol=1e-4)
 for lam in (0, 0.5):
     assert np.isclose(np.gradient(small_lagrangian(near, 2, lam), near)[20], 4 * lam - 2)
     assert np.isclose(np.gradient(small_lagrangian(2, near, lam), near)[20], 3 * lam - 2)
 
 # Three pixels: the lesson's matrices are the library's.
-u_toy = np.array([[1.0, 2], [2, -1], [3, 1]])
 toy_point = Point(toy, D_toy, u_toy)
-U, T, g_D = toy_matrices(u_toy, np.array([5]))
+assert np.allclose(U, S @ np.vstack([np.kron(np.eye(2), u_j) for u_j in u_toy.T]))
 assert np.allclose(U @ D_toy.ravel(), toy_point.x) and sorted(U[U == 3]) == [3] and U[1, 5] == 1.5
 assert np.allclose(T, matrices.T_matrix(toy_point, toy_point.rho).toarray())
-assert np.allclose(g_D, matrices.g_D_matrix(toy_point).toarray())
-U_fitted, T_fitted, _ = toy_matrices(u_toy, J_toy @ toy_point.x[0])
-assert np.allclose(U_fitted, U) and np.allclose(T_fitted, 0)
+assert np.allclose(g_D, matrices.g_D_matrix(toy_point).toarray()) and np.allclose(g_D[:, 2], change)
 assert np.allclose(exact_weights(point), 1e-3 * 1e-2 / point.t**3)
 
 assert round(100 * dl.loss_reduction(f[0], min(f))) == 15 and f[-1] > min(f) > 1.4 * baseline
