@@ -28,66 +28,72 @@ figure_1 = design.d_figure_1(examples=2, size=8)
 views.sparsity(figure_1)
 
 # %% [markdown]
-# One step of training means solving a linear system with this matrix. It is the paper's Figure 1, drawn for two 8 × 8 images. For half of a photograph there would be more than 250,000 unknowns. Yet we want only the middle
-# ones, which move the dictionary, so we shall eliminate the rest.
+# Lesson 11 stepped down the gradient. But a gradient does not say how far to go, and every new dictionary needs a complete forward solve. Paper D's answer to both is Newton's method, on the codes, the atoms and the multipliers **all at once**.
+#
+# Each step then solves one linear system. This is its matrix, the paper's Figure 1, drawn for two 8 × 8 images; for half of a photograph it would have more than 250,000 rows. We shall see where its nine blocks come from, and then shrink it to the size of the middle one.
 #
 # ## From three conditions to one linear system
 #
-# The design problem makes the loss $\tfrac12\|e\|_2^2$ small, where $e = \Phi u - m$ is the error of the recovered images. Its constraint, $g(u; D) = 0$, says that the codes solve the forward problem; a point that obeys it is **feasible**.
-# Lesson 11 joined the two in the Lagrangian $\mathcal{L} = \tfrac12\|e\|_2^2 + \lambda^\top g$, whose three derivatives (D12) vanish at a solution. From now on we write $H$ for the symmetric matrix $g_u$:
+# Recall the design problem: make the loss $\tfrac12\|e\|_2^2$ small, where $e = \Phi u - m$, subject to $g(u; D) = 0$. A point that obeys this constraint is **feasible**: its codes solve the forward problem for its atoms.
+# At a solution, the Lagrangian's three derivatives (D12) vanish. Writing $H$ for the symmetric matrix $g_u$, they are
 #
 # $$\mathcal{L}_u = \Phi^\top e + H\lambda, \qquad \mathcal{L}_D = U^\top e + g_D^\top \lambda, \qquad \mathcal{L}_\lambda = g .$$
-#
-# Each unknown is one long column: $D$ holds $K$ atoms of $l$ pixels, and $u$ the codes of all the training images.
 #
 # | symbol | meaning | shape | in code |
 # |---|---|---|---|
 # | $\Phi$ | how the images change with $u$ | pixels × codes | `Phi` |
-# | $U$ | how the images change with $D$ | pixels × $lK$ | `U` |
+# | $U$ | how the images change with $D$ | pixels × entries of $D$ | `U` |
 # | $H = g_u$ | how $g$ changes with $u$; symmetric and invertible | codes × codes | `H`, `g_u` |
-# | $g_D$ | how $g$ changes with $D$ | codes × $lK$ | `g_D` |
+# | $g_D$ | how $g$ changes with $D$ | codes × entries of $D$ | `g_D` |
 # | $\lambda$ | one multiplier for each entry of $g$ | codes | `lam` |
+# | $\mathcal{L}_u$, $\mathcal{L}_D$, $\mathcal{L}_\lambda$ | what we want to be zero | like $u$, $D$, $\lambda$ | `L_u`, `L_D`, `L_lam` |
 # | $\delta u$, $\delta D$, $\delta\lambda$ | the step that we seek | like $u$, $D$, $\lambda$ | `du`, `dD`, `dlam` |
 #
-# Newton's method forecasts each derivative after a small step, and sets the forecasts to zero. The step changes $e$ by $\Phi\,\delta u + U\delta D$. It changes the four matrices too, but we take a shortcut and hold them fixed. Then
+# Newton's method forecasts each derivative after a small step, and sets the forecasts to zero. The step changes $e$ by $\Phi\,\delta u + U\delta D$, and $\lambda$ by $\delta\lambda$. It changes the four matrices too, but we take a shortcut and hold them fixed. Then
 #
 # - $\mathcal{L}_u$ changes by $\Phi^\top\Phi\,\delta u + \Phi^\top U\delta D + H\,\delta\lambda$;
 # - $\mathcal{L}_D$ changes by $U^\top\Phi\,\delta u + U^\top U\delta D + g_D^\top\delta\lambda$;
 # - $\mathcal{L}_\lambda$ changes by $H\,\delta u + g_D\,\delta D$.
 #
-# The paper takes a second shortcut, and drops the two mixed terms, with $\Phi^\top U$ and $U^\top\Phi$. Asking each change to cancel its derivative then gives the **KKT system**, named after Karush, Kuhn and Tucker:
+# The paper takes a second shortcut, which simplifies the algebra: it drops the two **mixed terms**, with $\Phi^\top U$ and $U^\top\Phi$. Asking each change to cancel its derivative then gives the **KKT system**, named after Karush, Kuhn and Tucker:
 #
 # $$\begin{pmatrix} \Phi^\top\Phi & 0 & H \\ 0 & U^\top U & g_D^\top \\ H & g_D & 0 \end{pmatrix} \begin{pmatrix} \delta u \\ \delta D \\ \delta\lambda \end{pmatrix} = - \begin{pmatrix} \mathcal{L}_u \\ \mathcal{L}_D \\ \mathcal{L}_\lambda \end{pmatrix} . \tag{D16}$$
 #
-# These are the nine blocks of the picture. The two images do not affect each other's codes, so $H$ falls into two squares; they share the atoms, so $g_D$ is full. The shortcuts change the route but not the destination, because the right side is exact: the step is zero only if all three derivatives are.
+# These are the nine blocks of the picture. The two images do not affect each other's codes, so $H$ falls into two squares. They share the atoms, so $g_D$ is full.
 #
-# The same system arises from minimising a quadratic under a linear constraint, a *quadratic program*. Solving one after another is **sequential quadratic programming**, or SQP. Here is the library's matrix; `damping` is zero for now.
-
-# %%
-teach.source(matrices.kkt_blocks)
-
-# %% [markdown]
+# Are the shortcuts safe? They change the route but not the destination, because the right side is exact: the step is zero only where all three derivatives are.
+#
+# Such a system also gives the minimum of a quadratic under a linear constraint, which is called a *quadratic program*. So taking these steps one after another is **sequential quadratic programming**, or SQP.
+#
 # ## One pixel, one atom
 #
-# Let every block be a number. Take $J = 1$, the datum $d = 4$ and the truth $m = 3$. For easy numbers, penalise $\tfrac12 u^2$ instead of $\alpha t$, so that $g = D(Du - d) + u$. Stand at $u = 1$, $D = 1$, $\lambda = 0$. Then $\Phi = D = 1$, $U = u = 1$,
-# $H = D^2 + 1 = 2$ and $g_D = 2Du - d = -2$. Both $e$ and $g$ are $-2$, and so are all three derivatives. (D16) reads
+# Return to lesson 11's small case, in which $x = Du$, $m = 5$ and $g = D(Du - 5) + 2$. This time stand at $u = 2$, $D = 1$ and $\lambda = 0$, which is not feasible.
 #
-# $$\begin{pmatrix} 1 & 0 & 2 \\ 0 & 1 & -2 \\ 2 & -2 & 0 \end{pmatrix} \begin{pmatrix} \delta u \\ \delta D \\ \delta\lambda \end{pmatrix} = \begin{pmatrix} 2 \\ 2 \\ 2 \end{pmatrix} .$$
+# - The blocks are numbers: $\Phi = D = 1$, $\;U = u = 2$, $\;H = D^2 = 1$ and $g_D = 2Du - 5 = -1$.
+# - The error is $e = -3$, so $\mathcal{L}_u = -3$ and $\mathcal{L}_D = -6$. Also $\mathcal{L}_\lambda = g = -1$.
 #
-# Pretend that you know $\delta D$. The last row gives $\delta u = 1 + \delta D$. The first then gives $\delta\lambda = (2 - \delta u)/2 = (1 - \delta D)/2$. The middle row becomes $2\,\delta D - 1 = 2$, so $\delta D = 1.5$.
+# So (D16) reads
+#
+# $$\begin{pmatrix} 1 & 0 & 1 \\ 0 & 4 & -1 \\ 1 & -1 & 0 \end{pmatrix} \begin{pmatrix} \delta u \\ \delta D \\ \delta\lambda \end{pmatrix} = \begin{pmatrix} 3 \\ 6 \\ 1 \end{pmatrix} .$$
+#
+# Pretend that you know $\delta D$. The last row gives $\delta u = 1 + \delta D$. The first then gives $\delta\lambda = 3 - \delta u = 2 - \delta D$. The middle row becomes $5\,\delta D - 2 = 6$, so $\delta D = 1.6$.
 # **Last row, first row, middle row**: we now do the same with matrices.
 #
 # ## The last row gives the codes
 #
-# $$H\,\delta u + g_D\,\delta D = -\mathcal{L}_\lambda \tag{D17a}$$
+# It says
 #
-# $$\delta u = -H^{-1}(\mathcal{L}_\lambda + g_D\,\delta D) \tag{D17b}$$
+# $$H\,\delta u + g_D\,\delta D = -\mathcal{L}_\lambda , \tag{D17a}$$
 #
-# The codes have two jobs: to repair the present violation, $\mathcal{L}_\lambda = g$, and to follow the atoms. Multiplying by $H^{-1}$ means one linear solve.
+# and since $H$ is invertible,
+#
+# $$\delta u = -H^{-1}(\mathcal{L}_\lambda + g_D\,\delta D) . \tag{D17b}$$
+#
+# The codes have two jobs: to bring $\mathcal{L}_\lambda = g$ back to zero, and to follow the atoms. Multiplying by $H^{-1}$ means one linear solve.
 #
 # ### Exercise 1: the step in the codes
 #
-# Use `np.linalg.solve`. The small case, with $\delta D = 1.5$, gives 2.5.
+# Use `np.linalg.solve`. The small case, with $\delta D = 1.6$, gives 2.6.
 
 
 # %% tags=["exercise"]
@@ -101,15 +107,17 @@ check(kkt_code_step)
 # %% [markdown]
 # ## The first row gives the multipliers
 #
-# It says $\Phi^\top\Phi\,\delta u + H\,\delta\lambda = -\mathcal{L}_u$. Put (D17b) in place of $\delta u$, and solve with $H$ again:
+# It says $\Phi^\top\Phi\,\delta u + H\,\delta\lambda = -\mathcal{L}_u$. Put (D17b) in place of $\delta u$,
 #
-# $$-\Phi^\top\Phi H^{-1}(\mathcal{L}_\lambda + g_D\,\delta D) + H\,\delta\lambda = -\mathcal{L}_u \tag{D18a}$$
+# $$-\Phi^\top\Phi H^{-1}(\mathcal{L}_\lambda + g_D\,\delta D) + H\,\delta\lambda = -\mathcal{L}_u , \tag{D18a}$$
 #
-# $$\delta\lambda = H^{-1}\big(\Phi^\top\Phi H^{-1}(\mathcal{L}_\lambda + g_D\,\delta D) - \mathcal{L}_u\big) \tag{D18b}$$
+# and solve with $H$ again:
+#
+# $$\delta\lambda = H^{-1}\big(\Phi^\top\Phi H^{-1}(\mathcal{L}_\lambda + g_D\,\delta D) - \mathcal{L}_u\big) . \tag{D18b}$$
 #
 # ### Exercise 2: the step in the multipliers
 #
-# With $\delta u$ in hand, you can solve the first row as it stands. The small case gives $-0.25$.
+# You are given $\delta u$, so you need not write out (D18b): solve the first row as it stands. The small case gives 0.4.
 
 
 # %% tags=["exercise"]
@@ -125,28 +133,25 @@ check(kkt_multiplier_step)
 
 # %% tags=["figure"]
 # Figure: the small case, for any step in D
-kkt_toy = np.array([[1, 0, 2], [0, 1, -2], [2, -2, 0]])
-trials = np.linspace(-1, 3, 17)
+kkt_toy = np.array([[1, 0, 1], [0, 4, -1], [1, -1, 0]])
+trials = np.arange(16) / 5
 
 
-@slider(dD=trials, L_lam=np.linspace(-4, 2, 7))
-def follow(dD=0, L_lam=-2):
-    def step(dD):
-        du = -(L_lam - 2 * dD) / 2
-        return np.array([du, dD, (2 - du) / 2])
-
-    off = kkt_toy @ step(dD) - [2, 2, -L_lam]
+@slider(dD=trials)
+def follow(dD=2.4):
+    step = np.array([1 + dD, dD, 2 - dD])
+    off = (kkt_toy @ step - [3, 6, 1]).round(6) + 0.0
     return [
-        Plot("δu = {0:g}, δλ = {2:g}".format(*step(dD) + 0.0),
-             teach.line(trials, step(trials)[0], "δu, by D17"), teach.line(trials, step(trials)[2], "δλ, by D18", "orange"),
-             teach.points([dD, dD], step(dD)[::2]), x="δD", y="step", ylim=(-2.5, 5.5)),
-        Plot("How far each row is from holding", teach.bars(dict(zip(["first", "middle", "last"], off + 0.0, strict=True))),
-             teach.rule(y=0, style="-"), x="row", y="left side − right side", ylim=(-7.9, 4.9)),
+        Plot("δu = {0:.1f}, δλ = {2:.1f}".format(*step),
+             teach.line(trials, 1 + trials, "δu, by (D17)"), teach.line(trials, 2 - trials, "δλ, by (D18)", "orange"),
+             teach.points([dD, dD], step[::2]), x="δD", y="step", ylim=(-1.5, 4.5)),
+        Plot("How far each row is from holding", teach.bars(dict(zip(["first", "middle", "last"], off, strict=True))),
+             teach.rule(y=0, style="-"), x="row", y="left side − right side", ylim=(-9.9, 8.9)),
     ]
 
 
 # %% [markdown]
-# The first and last rows always hold. The middle row holds for just one $\delta D$, which is 1.5 here and moves if you change $\mathcal{L}_\lambda$.
+# The first and last rows always hold, so three unknowns have become one. The middle row picks it: $\delta D = 1.6$.
 #
 # ## The middle row gives the atoms
 #
@@ -158,13 +163,19 @@ def follow(dD=0, L_lam=-2):
 #
 # $$\begin{aligned} &\big(U^\top U + g_D^\top H^{-1}\Phi^\top\Phi H^{-1} g_D\big)\,\delta D \\ &\qquad = g_D^\top H^{-1}\mathcal{L}_u - g_D^\top H^{-1}\Phi^\top\Phi H^{-1}\mathcal{L}_\lambda - \mathcal{L}_D . \end{aligned} \tag{D19b}$$
 #
-# One product keeps recurring. Call it the **sensitivity**, $K_s = -\Phi H^{-1} g_D$ (no relation to the count $K$). Read it from the right: moving the atoms upsets $g$, the codes adapt, and the images change. As $H$ is symmetric, $K_s^\top = -g_D^\top H^{-1}\Phi^\top$, and we reach the **reduced system**:
+# One product keeps recurring, and it has a meaning. By (D17b), a step $\delta D$ makes the codes follow by $-H^{-1} g_D\,\delta D$, and $\Phi$ turns that into a change of the images. So the **sensitivity**
+#
+# $$K_s = -\Phi H^{-1} g_D$$
+#
+# is how the atoms move the images *through the codes*, while $U$ is how they move them directly. (It is no relation to $K$, the number of atoms.) As $H$ is symmetric, $K_s^\top = -g_D^\top H^{-1}\Phi^\top$, and (D19b) shortens to the **reduced system**:
 #
 # $$(U^\top U + K_s^\top K_s)\,\delta D = g_D^\top H^{-1}\mathcal{L}_u + K_s^\top\Phi H^{-1}\mathcal{L}_\lambda - \mathcal{L}_D . \tag{D19}$$
 #
-# Its **reduced matrix** is $lK \times lK$, however many images we train on. (The paper bounds its size by $K$ alone.) In the small case $K_s = 1$, and it reads $(1 + 1)\,\delta D = 2 - 1 + 2$.
+# The **reduced matrix** on the left has one row for each entry of $D$, however many images we train on. (The paper says one for each atom.) In the small case $K_s = 1$, and the system reads $(4 + 1)\,\delta D = 3 - 1 + 6$.
 #
 # ### Exercise 3: the reduced system
+#
+# Form $K_s$ first; `np.linalg.solve(H, g_D)` is $H^{-1} g_D$.
 
 
 # %% tags=["exercise"]
@@ -178,7 +189,7 @@ check(reduced_dictionary_step)
 # %% [markdown]
 # ## Watch the blocks go
 #
-# Substitution is Gaussian elimination, with whole blocks for entries. Let us do it to a real matrix: two 4 × 4 images, 2 × 2 patches and six atoms, which make 48 code entries and 24 entries of $D$. `feasible_state` adds lesson 11's $\lambda$ to the solved codes, and `linearise` prepares the four matrices there, as `jac`.
+# Substitution is Gaussian elimination, with whole blocks for entries. Let us do it to a real matrix: two 4 × 4 images, 2 × 2 patches and six atoms, which make 48 code entries and 24 entries of $D$. The first four lines only fetch the matrix from the library. The last four are the elimination.
 
 # %%
 tiny = design.feature_study(examples=2, size=4)
@@ -233,7 +244,8 @@ def elimination(stage=0):
 # %% [markdown]
 # Each solve turns an $H$ into the identity $I$, which then clears the other block in its column. At stage 4 the middle row has a single block, now dense: solve it for $\delta D$, and the other two rows hand you $\delta u$ and $\delta\lambda$.
 #
-# On real problems the library never forms that block. It solves (D19) by **conjugate gradients**, an iteration that needs only products with the matrix, and stops after at most ten. `L` holds the three derivatives.
+# On real problems the library never forms that block. It solves (D19) approximately by **conjugate gradients**, an iteration that only ever multiplies the matrix by a vector. It suits any symmetric matrix with positive eigenvalues, and training stops it after at most ten iterations.
+# In the source, `jac` multiplies by our four matrices and solves with $H$, and `L` holds the three derivatives. We meet `damping` shortly.
 
 # %%
 teach.source(sqp.reduced_times, sqp.reduced_rhs, sqp.reduced_step)
@@ -245,8 +257,9 @@ teach.source(sqp.reduced_times, sqp.reduced_rhs, sqp.reduced_step)
 #
 # $$H^{-1}\mathcal{L}_u \;-\; K_s^\top\Phi H^{-1}\mathcal{L}_\lambda - \mathcal{L}_D .$$
 #
-# The first term has lost $g_D^\top$, as it has in the printed (D19b). It has 48 entries here and the others have 24, so numpy would tell you. The minus sign before $K_s^\top$ is more dangerous. To test it, restore $g_D^\top$, push the codes
-# away from feasibility, and compare both signs with a direct solve of (D16).
+# The first term has lost $g_D^\top$, as it has in the printed (D19b). Here it would have 48 entries while the others have 24, so numpy would tell you. The minus sign before $K_s^\top$ is more dangerous, because the shapes still fit.
+#
+# To test it, we restore $g_D^\top$ and compare both signs with a direct solve of (D16). The slider pushes the codes away from feasibility, in a random direction.
 #
 # **Predict.** Would a test at a feasible point catch the wrong sign?
 
@@ -288,10 +301,10 @@ def two_signs(push=0.1):
 #
 # ## Break it: trust the whole step
 #
-# Return to the sizes of Figure 1: 128 pixels, and 512 entries in $D$. Both $U$ and $K_s$ have one row per pixel, so the reduced matrix has rank at most 256. It is singular, and along its nearly flat directions (D19) asks for huge steps, far beyond
+# Return to the sizes of Figure 1: 128 pixels, and 512 entries in $D$. Both $U$ and $K_s$ have one row per pixel, so the reduced matrix has rank at most 256. Half of its eigenvalues or more are zero, and many others are tiny. Solving (D19) divides by them, which asks for huge steps, far beyond
 # where our forecast holds.
 #
-# The cure, which the paper lacks, is **damping**: replace $U^\top U$ by $U^\top U + \mu I$ in (D16), and so in (D19). That raises every eigenvalue of the reduced matrix by $\mu$.
+# The cure, which the paper lacks, is **damping**: replace $U^\top U$ by $U^\top U + \mu I$ in (D16), and so in (D19), for some number $\mu > 0$. That raises every eigenvalue by $\mu$, and shortens the step.
 #
 # **Predict.** We take one whole step, rescale the atoms to length one, and solve the forward problem afresh. Is the least damping the best?
 
@@ -321,10 +334,11 @@ eigenvalues = np.linalg.eigvalsh(reduced)[::-1]
 @slider(mu=list(damped))
 def damping(mu=1e-5):
     return [
-        teach.atoms(damped[mu][0], "Atoms after the step", width=0.8),
+        teach.atoms(here.D[:, 1:13], "12 atoms", columns=2, width=0.35),
+        teach.atoms(damped[mu][0][:, 1:13], "After the step", columns=2, width=0.35),
         Plot("The reduced matrix", teach.line(range(512), eigenvalues + mu, "damped"),
              teach.line(range(512), np.maximum(eigenvalues, 1e-12), "undamped", "grey", ":"),
-             x="number, largest first", y="eigenvalue", log="y", ylim=(1e-6, 1e3), width=1),
+             x="place, largest first", y="eigenvalue", log="y", ylim=(1e-6, 1e3), width=1),
         Plot("The true loss", teach.line(list(damped), [after for _, after in damped.values()], "after"),
              teach.rule(y=here.loss, label="before"), teach.points(mu, damped[mu][1]),
              x="damping μ", y="loss", log="x", ylim=(0, 7), width=1),
@@ -333,7 +347,7 @@ def damping(mu=1e-5):
 
 # %% [markdown]
 # With hardly any damping, the step scrambles the edges and bars that we started from, and doubles the loss. With too much, nothing moves. In between, one step halves the loss. The library lowers $\mu$ after each whole step that succeeds, and raises it otherwise. It also
-# keeps each atom's step at right angles to the atom, which preserves its length to first order.
+# keeps each atom's step at right angles to the atom, so that the atom turns without growing.
 #
 # ## Three strategies
 #
@@ -341,18 +355,18 @@ def damping(mu=1e-5):
 #
 # | strategy | how $D$ moves | how $u$ and $\lambda$ follow | in code |
 # |---|---|---|---|
-# | 1 | along (D19) | along (D17) and (D18) | `dl.sqp_steps(..., strategy=1)` |
-# | 2 | along (D19) | solve $g = 0$, then $\mathcal{L}_u = 0$ | `dl.sqp_steps(..., strategy=2)` |
-# | 3 | downhill, using $\mathcal{L}_D$ alone | as in 2 | `dl.descent_steps`, `dl.lbfgs_steps`, `dl.adam_steps` |
+# | 1: all at once | by (D19) | by (D17) and (D18) | `dl.sqp_steps(..., strategy=1)` |
+# | 2: stay feasible | by (D19) | solve $g = 0$, then $\mathcal{L}_u = 0$ | `dl.sqp_steps(..., strategy=2)` |
+# | 3: gradient only | downhill, by $\mathcal{L}_D$ | as in 2 | `dl.descent_steps`, `dl.lbfgs_steps`, `dl.adam_steps` |
 #
-# **Strategy 1** is the paper's choice. It saves the forward solves, so its iterates are not feasible, and could lower the loss just by breaking the constraint. We therefore halve the step until it lowers a **merit function**, the loss plus
-# $\nu\|g\|_1$, with the weight $\nu$ just large enough to make the step point downhill. If halving fails, we solve $g = 0$ and try again. In the matrix, the paper also replaces $H$ by its IRLS stand-in from lesson 10 (`exact=False`).
+# **Strategy 1** is the paper's choice, and needs no forward solves. But its points are not feasible, so it could lower the loss just by breaking the constraint. Its line search therefore tests a merit function, as in lesson 10: the loss plus
+# $\nu\|g\|_1$, with $\nu$ just large enough to make the step point downhill. If no length passes, we solve $g = 0$ and try again. The paper also gives $H$ the IRLS weights (`exact=False`). We do that only on the left of (D16), so that the destination stays right.
 #
-# **Strategy 2** stays feasible. With $\mathcal{L}_\lambda = \mathcal{L}_u = 0$, the right side of (D19) is just $-\mathcal{L}_D$: minus lesson 11's adjoint gradient. So the reduced matrix merely improves a gradient's direction.
+# **Strategy 2** pays for a forward solve at every step. Then $\mathcal{L}_\lambda = \mathcal{L}_u = 0$, and the right side of (D19) is just $-\mathcal{L}_D$, minus lesson 11's gradient. The reduced matrix turns that gradient into a better step.
 #
-# **Strategy 3** does without it. Steepest descent follows the gradient; L-BFGS estimates curvature from recent gradients; Adam averages them, and scales each atom's step separately.
+# **Strategy 3** skips (D19), and hands the gradient to a general optimiser. **L-BFGS** estimates the curvature from how recent gradients have changed. **Adam** averages recent gradients, and gives each atom its own step size.
 #
-# **Predict.** We run strategy 1 as the paper does, and strategy 3 with L-BFGS. Strategy 1 reports the loss of its own codes. Will the loss be the same when a user solves the forward problem with its atoms?
+# **Predict.** We run strategy 1 as the paper does, and strategy 3 with L-BFGS. Each reports the loss of its own codes. Will a user, who solves the forward problem afresh with the same atoms, get the same loss?
 
 # %%
 study = design.feature_study(examples=2, size=16)
@@ -373,36 +387,40 @@ true_losses = {
 @slider(steps=range(21), strategy=list(runs))
 def strategies(steps=20, strategy="1"):
     run, colours = runs[strategy], {"1": "orange", "2": "blue", "3": "green"}
+    violations = {name: [max(state.point.violation, 1e-8) for state in runs[name]] for name in runs}
     return [
         teach.atoms(run[steps].D, "The atoms", width=0.7),
         Plot(f"Reported {run[steps].loss:.2f}, true {true_losses[strategy][steps]:.2f}",
              *(teach.line(range(21), true_losses[name], f"strategy {name}", colours[name]) for name in runs),
              teach.line(range(21), [state.loss for state in run], "reported", "black", ":"),
-             teach.points(steps, true_losses[strategy][steps]), x="step", y="training loss", ylim=(1.5, 4)),
-        Plot("Distance from feasibility",
-             teach.line(range(21), [max(state.point.violation, 1e-8) for state in run], colour=colours[strategy], style="o-"),
-             teach.rule(x=steps), x="step", y="max|g| / α", log="y", ylim=(5e-9, 100), width=1),
+             teach.points(steps, true_losses[strategy][steps]), lambda ax: ax.locator_params(axis="x", nbins=5),
+             x="step", y="training loss", ylim=(1.5, 4)),
+        Plot("Distance from feasibility", *(teach.line(range(21), violations[name], "", colours[name]) for name in runs),
+             teach.points(steps, violations[strategy][steps]), x="step", y="largest |g| / α", log="y", ylim=(5e-9, 100), width=1.1),
     ]
 
 
 # %% [markdown]
-# Strategy 1 leaves the constraint at once, and ends by reporting a lower loss than its atoms deliver. **Always solve afresh before scoring.** Strategy 2 gains most per step, though the steps of strategy 3 are cheaper, since they skip (D19).
+# Strategy 1 leaves the constraint at once, and ends by reporting a lower loss than its atoms deliver. **Always solve afresh before scoring.** Strategy 2 gains most per step, though the steps of strategy 3 are cheaper.
 #
 # ## The paper's Table 1
 #
-# The paper trains on two 24 × 24 images made of random feature atoms, seen through 2 × 2 means, and validates on two more. For speed, ours are 16 × 16 and the SQPs take 20 steps. We add Adam on 48 images.
-# `dlkit reproduce d-table-1` runs it at full size.
+# The paper makes 24 × 24 images out of random feature atoms, and sees them through 2 × 2 means. It trains on two and validates on two more. For speed, ours are 16 × 16, and the SQPs take 20 steps. We add a run of Adam on 48 images.
+# (`dlkit reproduce d-table-1` runs it at full size.) The next two lessons use the same columns:
 #
-# "SQP 1" and "SQP 2" are the strategies. Percentages are loss reductions, and the paper's are given as training / validation. Decibels are validation PSNR; "sd" and "worst" describe the spread over validation images.
+# - **start** is the first dictionary and its shape; DCT means cosines. **SQP 1** and **SQP 2** are the strategies.
+# - Percentages are lesson 09's loss reductions. The paper's are given as training / validation.
+# - Decibels are the PSNR on the validation images, before and after training and by Tikhonov.
+# - **sd** and **worst** are the standard deviation and the least of the validation images' own reductions.
 
 # %%
 table_1 = design.d_table_1(size=16, examples=48, steps=20)
 views.table(table_1)
 
 # %% [markdown]
-# The paper's pattern is a large gain from the DCT (the cosines) and a small one from the features, with validation close to training. We see that pattern only with many images. With two, 512 free numbers overfit: strategy 2 from the features more than halves the training loss, and makes validation *worse*.
+# The paper's pattern is a large gain from the DCT and a small one from the features, with validation close to training. We see that pattern only with many images. With two, 512 free numbers overfit: strategy 2 from the features more than halves the training loss, and makes validation *worse*.
 #
-# From the DCT, the paper's own strategy falls well short of strategy 2: with the IRLS stand-in for $H$, its line search may accept no step at all. And no row is clearly better than Tikhonov. The paper gives neither its $\alpha$, its noise nor its images, so we can compare patterns but not digits.
+# From the DCT, the paper's own strategy falls well short of strategy 2: with the IRLS weights in $H$, its line search may accept no step at all. And no row is clearly better than Tikhonov. The paper gives neither its $\alpha$, its noise nor its images, so we can compare patterns but not digits.
 #
 # ## Summary
 #
@@ -414,7 +432,7 @@ views.table(table_1)
 #
 # ### Open exercise: put the mixed terms back
 #
-# In (D16), replace the first row's zero by $\Phi^\top U$ and the middle row's by $U^\top\Phi$, and eliminate again on paper. You should find $U + K_s$, the whole change of the images with $D$.
+# In (D16), replace the first row's zero by $\Phi^\top U$ and the middle row's by $U^\top\Phi$, and eliminate again on paper: last row, first row, middle row. The result looks like (D19), and is built from $U + K_s$, the whole change of the images with $D$.
 # Then explore: what is the largest rank that the new reduced matrix can have? Does it need more damping, or less?
 
 

@@ -6,7 +6,7 @@ from dlkit.teach.exercises import exercise
 
 def systems():
     """(Phi, U, H, g_D, L_u, L_D, L_lam): the lesson's small case, and a random one."""
-    by_hand = *np.array([1.0, 1, 2, -2]).reshape(4, 1, 1), *np.full((3, 1), -2.0)
+    by_hand = *np.reshape([1.0, 2, 1, -1], (4, 1, 1)), *np.reshape([-3.0, -6, -1], (3, 1))
     draw = np.random.default_rng(0).standard_normal
     root = draw((5, 5))
     matrices = draw((4, 5)), draw((4, 3)), root @ root.T + np.eye(5), draw((5, 3))
@@ -14,7 +14,7 @@ def systems():
 
 
 @exercise(
-    cases=lambda: [(H, g_D, L_lam, -0.75 * L_D) for _, _, H, g_D, _, L_D, L_lam in systems()],
+    cases=lambda: [(H, g_D, L_lam, L_D / -3.75) for _, _, H, g_D, _, L_D, L_lam in systems()],
     hints=[
         "`np.linalg.solve(H, v)` is $H^{-1}v$.",
         "Here $v$ is `L_lam + g_D @ dD`. Mind the sign in front.",
@@ -35,7 +35,7 @@ def kkt_code_step(H, g_D, L_lam, dD):
 
 
 @exercise(
-    cases=lambda: [(Phi, H, L_u, -1.25 * L_lam) for Phi, _, H, _, L_u, _, L_lam in systems()],
+    cases=lambda: [(Phi, H, L_u, -2.6 * L_lam) for Phi, _, H, _, L_u, _, L_lam in systems()],
     hints=[
         "Move $\\Phi^\\top\\Phi\\,\\delta u$ to the right side of the first row.",
         "What is left is $H\\,\\delta\\lambda = -(\\mathcal{L}_u + \\Phi^\\top\\Phi\\,\\delta u)$.",

@@ -1,3 +1,4 @@
+from dlkit.inverse.problem import Point
 from dlkit.teach.exercises import all_exercises
 
 assert figure_1.sizes[1] == 512
@@ -6,7 +7,15 @@ codes, entries, _ = figure_1.sizes
 assert figure_1.matrix[-codes:, codes : codes + entries].nnz > 0.99 * codes * entries
 assert figure_1.matrix[: codes // 2, -codes // 2 :].nnz == 0
 
-assert np.allclose(np.linalg.solve(kkt_toy, [2, 2, 2]), [2.5, 1.5, -0.25])
+assert np.allclose(np.linalg.solve(kkt_toy, [3, 6, 1]), [2.6, 1.6, 0.4])
+one_pixel = Point(
+    dl.noisy_problem(dl.Average(1), [[5]], 1, alpha=2, eps=1e-10),
+    np.array([[1.0]]),
+    np.array([[2.0]]),
+)
+assert np.allclose(matrices.kkt_matrix(linearise(one_pixel)).toarray(), kkt_toy)
+by_library = lagrangian_derivatives(one_pixel, np.array([[5.0]]), np.zeros((1, 1)))
+assert np.allclose(np.ravel(by_library), [-3, -6, -1])
 
 # The exercises' formulas solve the whole system, without the mixed terms and with them.
 exercises = all_exercises()
