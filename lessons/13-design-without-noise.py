@@ -7,7 +7,7 @@
 #
 # 1. pose the design problem with two constraints, and derive its five conditions;
 # 2. recognise lesson 12's three blocks inside the five;
-# 3. explain why elimination beats MINRES here, and when an exact fit goes wrong.
+# 3. explain why elimination beats the paper's iterative solver, and when an exact fit goes wrong.
 
 # %%
 import numpy as np
@@ -18,7 +18,6 @@ from dlkit import teach
 from dlkit.experiments import design
 from dlkit.inverse import matrices, sqp
 from dlkit.inverse.derivatives import lagrangian_derivatives, linearise, noiseless_derivatives
-from dlkit.inverse.problem import Point
 from dlkit.inverse.risk import loss
 from dlkit.teach import Picture, Plot, check, slider
 from dlkit.teach.views import inverse as views
@@ -42,8 +41,8 @@ teach.show(
 #
 # ## Two constraints
 #
-# With noise, "the codes solve the forward problem" was one equation, $g = 0$. Without noise, the forward problem is itself constrained: minimise $\sum t$, where $t = \sqrt{u^2 + \epsilon}$, subject to $Au = d$. Lesson 10 solved it with a
-# Lagrange multiplier $\xi$ and found two equations, (D9). Both become constraints of the design problem:
+# With noise, "the codes solve the forward problem" was one equation, $g = 0$. Without noise, the forward problem is itself constrained: minimise $\sum t$, where $t = \sqrt{u^2 + \epsilon}$, subject to $Au = d$. Lesson 10 solved it with
+# Lagrange multipliers $\xi$ and found two equations, (D9). Both become constraints of the design problem:
 #
 # $$\min_{u,\, \xi,\, D} \;\tfrac12\|\Phi u - m\|_2^2 \quad \text{subject to} \quad \begin{cases} c_1 = u/t + A^\top\xi = 0 \\ c_2 = Au - d = 0 . \end{cases} \tag{D §4.3a}$$
 #
@@ -53,7 +52,7 @@ teach.show(
 # | $u$ | all their codes | codes | `u` |
 # | $A = J\Phi$ | from codes to data; it depends on $D$ | data × codes | `A` |
 # | $\xi$ | the forward problem's multipliers | data | `xi` |
-# | $c_1$ | zero if $\sum t$ is least, among codes with the same $Au$ | codes | `c1` |
+# | $c_1$ | zero if no move that keeps $Au$ fixed can lower $\sum t$ | codes | `c1` |
 # | $c_2$ | lesson 10's misfit $c$: zero if the codes fit the data | data | `c2` |
 #
 # Notice that $\xi$ has changed jobs. It was a multiplier, and is now an ordinary unknown. Notice too that $\alpha$ has gone, since there is no misfit to trade against.
@@ -62,6 +61,8 @@ teach.show(
 # $u/t = (0.6, 0.8)$ and $c_1 = 0$. Also $Au = 0.54 + 1.28 = 1.82$, so $c_2 = 0$.
 #
 # ### Exercise 1: the two constraints
+#
+# Compute both, for any $u$ and $\xi$.
 
 
 # %% tags=["exercise"]
@@ -73,7 +74,9 @@ def noiseless_constraints(A, d, u, xi, eps):
 check(noiseless_constraints)
 
 # %% [markdown]
-# Given $\xi$, we can solve $c_1 = 0$ entry by entry. Write $v = -A^\top\xi$ for the slopes that it asks for; like $u/t$, they must lie strictly between $-1$ and $1$. Squaring $u = vt$ gives $u^2 = v^2(u^2 + \epsilon)$, and so $u = v\sqrt{\epsilon/(1 - v^2)}$.
+# How could we have found that solution? Choose any $\xi$. Then $c_1 = 0$ says that the slopes $u/t$ must equal $v = -A^\top\xi$, which is possible if each entry of $v$ lies strictly between $-1$ and $1$. Squaring $u = vt$ gives $u^2 = v^2(u^2 + \epsilon)$, so entry by entry
+#
+# $$u = v\sqrt{\frac{\epsilon}{1 - v^2}} .$$
 
 # %%
 A_toy = np.array([0.6, 0.8])
@@ -92,14 +95,14 @@ def codes_for(xi, eps):
 curve_xis = -1.25 * np.sin(np.linspace(0, 1.56, 200))
 
 
-@slider(xi=np.linspace(-1.24, 0, 32), eps=[0.01, 0.04, 0.16, 0.64, 1.44])
+@slider(xi=np.linspace(-1.15, 0, 24), eps=[0.01, 0.04, 0.16, 0.64, 1.44])
 def crossing(xi=-0.6, eps=1.44):
     u, curve = codes_for(xi, eps), codes_for(curve_xis[:, None], eps)
     return [
         Plot("u = ({:.2f}, {:.2f})".format(*u + 0.0), teach.line(*curve.T, "c₁ = 0"),
              teach.line([0, 1.82 / 0.6], [1.82 / 0.8, 0], "c₂ = 0", "orange"), teach.points(*u),
              x="u₁", y="u₂", xlim=(-0.15, 3.2), ylim=(-0.15, 3.2), equal=True),
-        Plot(f"c₂ = {round(A_toy @ u - 1.82, 2) + 0.0:.2f}", teach.line(curve_xis, curve @ A_toy, "A u"),
+        Plot(f"c₂ = A u − d = {round(A_toy @ u - 1.82, 2) + 0.0:.2f}", teach.line(curve_xis, curve @ A_toy, "A u"),
              teach.rule(y=1.82, label="d", colour="orange", style="-"), teach.points(xi, A_toy @ u),
              x="ξ", y="data", xlim=(-1.3, 0.05), ylim=(-0.15, 4)),
     ]
@@ -111,7 +114,7 @@ def crossing(xi=-0.6, eps=1.44):
 #
 # ## Five conditions
 #
-# Each constraint needs its own multipliers: $p$ for $c_1$, and $s$ for $c_2$ (this $s$ is not the number of examples). With the error $e = \Phi u - m$, the Lagrangian is
+# We now repeat lesson 11. Each constraint needs its own multipliers: $p$, shaped like $u$, for $c_1$, and $s$, shaped like $d$, for $c_2$. (This $s$ is not the number of examples.) With the error $e = \Phi u - m$, the Lagrangian is
 #
 # $$\mathcal{L} = \tfrac12\|e\|_2^2 + p^\top c_1 + s^\top c_2 .$$
 #
@@ -123,18 +126,22 @@ def crossing(xi=-0.6, eps=1.44):
 # | $c_1$ | $W$ | $Z$ | $A^\top$ |
 # | $c_2$ | $A$ | $JU$ | 0 |
 #
-# Only two of these are new. $W = \operatorname{diag}(\epsilon/t^3)$ is the derivative of $u/t$ by $u$. $Z$ is the derivative of $A^\top\xi = \Phi^\top(J^\top\xi)$ by $D$, which is lesson 11's $T(y)$ for the image $y = J^\top\xi$.
+# As before, $U$ is how the image moves with $D$. The camera sees that as $JU$. Only two entries are new:
+#
+# - $W = \operatorname{diag}(\epsilon/t^3)$ is the derivative of $u/t$ by $u$: Newton's weights, with no $\alpha$.
+# - $Z$ is the derivative of $A^\top\xi = \Phi^\top(J^\top\xi)$ by $D$. It is $T(y)$ of (D14), for the image $y = J^\top\xi$.
+#
 # (A seam penalty adds a term to $c_1$, to $W$ and to $Z$, and changes nothing else.)
 #
-# Now go down a column, transpose each entry, and multiply by $e$, $p$ and $s$ in turn. That gives the derivatives by $u$, $D$ and $\xi$. Those by $p$ and $s$ are the constraints themselves:
+# Each column of the table gives one derivative of $\mathcal{L}$. The first holds $\Phi$, $W$ and $A$; transpose them, multiply by $e$, $p$ and $s$, and add. The derivatives by $p$ and $s$ are the constraints themselves. So there are five conditions:
 #
 # $$\begin{aligned} \mathcal{L}_u &= \Phi^\top e + Wp + A^\top s = 0 \\ \mathcal{L}_D &= U^\top e + Z^\top p + U^\top J^\top s = 0 \\ \mathcal{L}_p &= u/t + A^\top\xi = 0 \\ \mathcal{L}_s &= Au - d = 0 \\ \mathcal{L}_\xi &= Ap = 0 . \end{aligned} \tag{D §4.3b}$$
 #
-# The library's `noiseless_derivatives(point, m, p, s)` returns all five. Solving the forward problem settles the third and fourth. The first and fifth are then a linear system for $p$ and $s$. With those four at zero, $\mathcal{L}_D$ is the gradient of the loss, as in lesson 11.
+# The adjoint method works as before. Solve the forward problem, which settles $\mathcal{L}_p$ and $\mathcal{L}_s$. Then $\mathcal{L}_u = 0$ and $\mathcal{L}_\xi = 0$ are a linear system for $p$ and $s$. What is left, $\mathcal{L}_D$, is the gradient of the loss.
 #
 # ### Exercise 2: the multipliers
 #
-# Write the first and fifth conditions as one system, with `np.block`.
+# Write $\mathcal{L}_u = 0$ and $\mathcal{L}_\xi = 0$ as one system for the stacked vector $(p, s)$, and solve it. `np.block([[a, b], [c, d]])` joins four matrices into one.
 
 
 # %% tags=["exercise"]
@@ -148,10 +155,9 @@ check(noiseless_multipliers)
 # %% [markdown]
 # ### Two slips in the paper
 #
-# As far as our copy can be read, the paper lists only the first three conditions, and prints the third as $u/t = 0$, without $A^\top\xi$. That would make every code zero. Its matrix, which we meet next, has all five rows.
+# As far as our copy can be read, the paper prints $\mathcal{L}_p$ as $u/t$ alone, which would make every code zero. And it lists only the first three conditions, though its matrix, which we meet next, has all five rows.
 #
-# Do the omissions matter? Take two 8 × 8 images, seen through 2 × 2 means, and solve the forward problem. We test both forms of the third condition. Then we measure the slope of the loss along a random change of $D$, by solving again on either side, and compare it with what
-# $\mathcal{L}_D$ predicts, with the fifth condition and without it. (Without it we may take $s = 0$, and solve the first for $p$.)
+# To test the first slip, we solve the forward problem for two 8 × 8 images, seen through 2 × 2 means. `noiseless_derivatives` returns the five conditions in order.
 
 # %%
 m = design.feature_study(examples=2, size=8).train
@@ -167,95 +173,89 @@ point = solve(D)
 jac = linearise(point)
 p, s = jac.split(-jac.g_u_solve(jac.Phi_T(point.x - m)))  # exercise 2, by the library
 conditions = noiseless_derivatives(point, m, p, s)
-print(
-    f"third condition, largest entry: {np.abs(conditions[2]).max():.0e} in full, "
-    f"{np.abs(point.u / point.t).max():.2f} as printed"
-)
+print(f"largest entry of L_p in full:    {np.abs(conditions[2]).max():.0e}")
+print(f"largest entry of L_p as printed: {np.abs(point.u / point.t).max():.2f}")
 
+# %% [markdown]
+# The printed form fails at the very solution that it should describe. As for the second slip: without $\mathcal{L}_\xi = Ap = 0$, we could take $s = 0$ and solve $\mathcal{L}_u = 0$ for $p$ alone. Would $\mathcal{L}_D$ still be the gradient? We compare it with a finite difference of the loss, along a random change of $D$.
+
+# %%
 turn = np.random.default_rng(0).normal(size=D.shape)
-p_alone = -point.Phi_T(point.x - m) * point.t**3 / problem.eps  # with s = 0, this too makes L_u zero
+p_alone = -point.Phi_T(point.x - m) * point.t**3 / problem.eps  # solves W p = -Phi'e
 slopes = {
     "measured": (loss(solve(D + 1e-6 * turn).x, m) - loss(solve(D - 1e-6 * turn).x, m)) / 2e-6,
     "predicted with A p = 0": np.sum(conditions[1] * turn),
     "predicted without it": np.sum(noiseless_derivatives(point, m, p_alone, 0 * s)[1] * turn),
 }
-for name, slope in slopes.items():
-    print(f"slope {name}: {slope:.4f}")
+teach.Table([{"slope of the loss": name, "value": slope} for name, slope in slopes.items()])
 
 # %% [markdown]
-# The printed third condition fails at the very solution that it should describe. And without the fifth, nothing pins down the multipliers, so $\mathcal{L}_D$ is not the gradient.
+# It would not even have the right sign. All five conditions are needed.
 #
 # ## Five blocks
 #
-# We linearise as in lesson 12: hold the matrices fixed, drop the mixed terms $\Phi^\top U$ and $U^\top\Phi$, and add a damping $\mu$, which the paper lacks. Each condition gives a row, and each unknown a column. Row four, for instance, says that
+# For a step in everything at once, we take lesson 12's shortcuts: hold the matrices fixed, drop the mixed terms $\Phi^\top U$ and $U^\top\Phi$, and add a damping $\mu$, which the paper lacks. Each condition gives a row, and each unknown a column. Row four, for instance, says that
 # $c_2$ changes by $A\,\delta u + JU\delta D$, and that this should cancel $\mathcal{L}_s = c_2$.
 #
 # $$\begin{pmatrix} \Phi^\top\Phi & 0 & W & A^\top & 0 \\ 0 & U^\top U + \mu I & Z^\top & U^\top J^\top & 0 \\ W & Z & 0 & 0 & A^\top \\ A & JU & 0 & 0 & 0 \\ 0 & 0 & A & 0 & 0 \end{pmatrix} \begin{pmatrix} \delta u \\ \delta D \\ \delta p \\ \delta s \\ \delta\xi \end{pmatrix} = - \begin{pmatrix} \mathcal{L}_u \\ \mathcal{L}_D \\ \mathcal{L}_p \\ \mathcal{L}_s \\ \mathcal{L}_\xi \end{pmatrix} \tag{D §4.4}$$
 
-# %%
-teach.source(matrices.noiseless_kkt_blocks)
-
 # %% [markdown]
-# A column of this matrix is a forecast: nudge that unknown, and the five conditions should change by so much. We can measure the real changes and compare, with $\mu = 0$.
+# Each block is a forecast: nudge its column's unknown, and its row's condition should change by the block times the nudge. We can measure the real changes, with $\mu = 0$, and see what the shortcuts cost.
+#
+# **Predict.** Which blocks forecast exactly? Will any condition move although its block is zero?
 
 # %%
-blocks = matrices.noiseless_kkt_blocks(jac)
-unknowns = {"u": point.u, "D": D, "p": p, "s": s, "ξ": point.xi}
+exact_matrix = matrices.kkt_matrix(jac)
+sizes = [unknown.size for unknown in (point.u, D, p, s, point.xi)]
+parts = np.split(np.arange(sum(sizes)), np.cumsum(sizes)[:-1])  # where each lies in the long vector
 
 
-def changes(name, nudge):
-    """The lengths of the five measured changes, and of the five forecasts."""
-    step = nudge * np.random.default_rng(1).normal(size=unknowns[name].shape)
-    u, atoms, p, s, xi = (value + step if key == name else value for key, value in unknowns.items())
-    after = noiseless_derivatives(Point(problem, atoms, u, xi), m, p, s)
-    measured = [np.linalg.norm(new - old) for new, old in zip(after, conditions, strict=True)]
-    flat = step.mT.ravel() if name in "up" else step.ravel()  # codes are listed patch by patch
-    column = [row[list(unknowns).index(name)] for row in blocks]
-    return measured, [0 if block is None else np.linalg.norm(block @ flat) for block in column]
+def conditions_after(step):
+    du, dD, dlam = matrices.kkt_parts(jac, step)  # du includes dxi, and dlam is (dp, ds)
+    after = lagrangian_derivatives(jac.moved(du, D + dD), m, jac.join(p, s) + dlam)
+    return matrices.kkt_vector(jac, after)
 
 
-# %% [markdown]
-# **Predict.** Which conditions will feel a nudge to $s$? Will any condition move although its block is zero?
+missed = np.zeros((5, 5))  # each forecast's error, as a share of the real change
+for column, part in enumerate(parts):
+    nudge = np.zeros(sum(sizes))
+    nudge[part] = np.random.default_rng(1).normal(size=len(part))
+    measured = (conditions_after(1e-6 * nudge) - conditions_after(-1e-6 * nudge)) / 2e-6
+    wrong = exact_matrix @ nudge - measured
+    missed[:, column] = [np.linalg.norm(wrong[row]) / (np.linalg.norm(measured[row]) or 1) for row in parts]
 
 # %% tags=["figure"]
-# Figure: each column of the five-block matrix against measurement
+# Figure: each block's forecast against measurement
 symbols = np.array([["ΦᵀΦ", "0", "W", "Aᵀ", "0"], ["0", "UᵀU", "Zᵀ", "UᵀJᵀ", "0"], ["W", "Z", "0", "0", "Aᵀ"],
                     ["A", "JU", "0", "0", "0"], ["0", "0", "A", "0", "0"]])
 
 
-def write_symbols(ax):
+def write_blocks(ax):
+    ax.pcolormesh(range(5), range(5), missed > 1e-4, cmap="Oranges", vmin=0, vmax=3, edgecolors="white")
+    ax.set_xticks(range(5), ["δu", "δD", "δp", "δs", "δξ"])
+    ax.set_yticks(range(5), [rf"$\mathcal{{L}}_{name}$" for name in ("u", "D", "p", "s", r"\xi")])
     for (row, column), symbol in np.ndenumerate(symbols):
-        ax.text(column, row, symbol, ha="center", va="center", fontsize=12)
+        miss = missed[row, column]
+        ax.text(column, row, symbol + (f"\n{miss:.0%} off" if miss > 1e-4 else ""), ha="center", va="center", fontsize=11)
 
 
-@slider(unknown=list(unknowns), nudge=np.geomspace(1e-4, 1, 9))
-def columns(unknown="s", nudge=1e-3):
-    measured, forecast = (np.where(np.array(sizes) > 1e-9, sizes, np.nan) for sizes in changes(unknown, nudge))
-    chosen = np.array(list(unknowns)) == unknown
-    return [
-        Picture(np.tile(0.3 * chosen, (5, 1)), f"The column of δ{unknown}", write_symbols, colours="Oranges"),
-        Plot("No marker means no change",
-             teach.points(list(unknowns), forecast, "forecast", "orange", "s", 13), teach.points(list(unknowns), measured, "measured", "blue"),
-             x="the condition: derivative of the Lagrangian by …", y="length of its change", log="y", xlim=(-0.5, 4.5), ylim=(5e-5, 1e3), width=1.7),
-    ]
-
+teach.show(Plot("Pale blocks forecast exactly; orange ones do not", write_blocks, x="the nudge", y="the condition", ylim=(4.5, -0.5), width=2), height=4.2)
 
 # %% [markdown]
-# The columns of $\delta p$ and $\delta s$ are exact, since the conditions are linear in the multipliers. The two constraints, rows three and four, are forecast well for any small nudge. Elsewhere some blue dots miss their squares or have none: those are the terms that we dropped.
-# For example, $Ap$ does change with $D$. As before, this alters the route, while the exact right side keeps the destination.
+# The two constraints, $\mathcal{L}_p$ and $\mathcal{L}_s$, are forecast exactly, and so is the effect of their multipliers. The five orange blocks are where we dropped terms: for example, $\mathcal{L}_\xi = Ap$ does change with $D$. As before, this alters the route, while the exact right side keeps the destination.
 #
 # ## The paper's way: MINRES
 #
-# Conjugate gradients needs positive eigenvalues, and this symmetric matrix has both signs. The paper uses **MINRES**. Call the system $Qz = b$. After $k$ iterations, MINRES has found the mixture $z$ of $b, Qb, \dots, Q^{k-1}b$ with the smallest
-# **residual** $\|b - Qz\|_2$. Each iteration costs only one product with $Q$.
+# Call the whole system $Qz = b$. Conjugate gradients cannot solve it, because the symmetric matrix $Q$ has eigenvalues of both signs. The paper uses a relative, **MINRES**, that allows this. Each iteration costs one product with $Q$. After $k$ of them, MINRES has found the combination $z$ of $b, Qb, \dots, Q^{k-1}b$ with the smallest
+# **residual**, $\|b - Qz\|_2$.
 #
-# Our system has 704 unknowns, few enough to solve directly for comparison. Like the paper, we now put the IRLS weights $1/t$ in $W$.
+# Our system has 704 unknowns, few enough to solve directly as well, so we can also watch the true error. Like the paper, we now put the IRLS weights $1/t$ in $W$.
 
 # %%
 jac_irls = linearise(point, exact=False)
 L = lagrangian_derivatives(point, m, jac.join(p, s))  # the five conditions again
 b = -matrices.kkt_vector(jac_irls, L)
-of_D = slice(point.u.size, point.u.size + D.size)
+of_D = parts[1]
 
 
 def watch_minres(mu):
@@ -290,7 +290,7 @@ def creeping(iterations=300, mu=0.01):
 
 
 # %% [markdown]
-# The residual falls long before the error does. An error along an eigenvector with a tiny eigenvalue hardly shows in the residual, so MINRES attends to it last, and weak damping leaves many such directions in $\delta D$. **A small residual is not a small error.**
+# Far from it. The residual is $Q$ times the error, so an error in a direction that $Q$ shrinks hardly shows, and MINRES attends to it last. Lesson 12 found many such directions among the changes of $D$, and the weaker the damping, the longer they take. **A small residual is not a small error.**
 #
 # ## A better way: five blocks are three
 #
@@ -298,11 +298,17 @@ def creeping(iterations=300, mu=0.01):
 #
 # $$\left(\begin{array}{cc|c|cc} \Phi^\top\Phi & 0 & 0 & W & A^\top \\ 0 & 0 & 0 & A & 0 \\ \hline 0 & 0 & U^\top U + \mu I & Z^\top & U^\top J^\top \\ \hline W & A^\top & Z & 0 & 0 \\ A & 0 & JU & 0 & 0 \end{array}\right) .$$
 #
-# This is (D16), with damping. The pair $(u, \xi)$ plays the part of the codes, and $(p, s)$ that of $\lambda$. The image ignores $\xi$, so $\Phi$ just gains columns of zeros. The bottom left block, which plays $H$, is invertible, if the rows of $A$ are independent: with the IRLS weights, it is the matrix of lesson 10's noiseless step.
+# Now lay it beside the matrix of (D16), with its damping:
+#
+# $$\left(\begin{array}{c|c|c} \Phi^\top\Phi & 0 & H \\ \hline 0 & U^\top U + \mu I & g_D^\top \\ \hline H & g_D & 0 \end{array}\right) .$$
+#
+# They have the same form. The pair $(u, \xi)$ plays the part of the codes, and $(p, s)$ that of $\lambda$. The image ignores $\xi$, so $\Phi$ gains a column of zeros for each entry of $\xi$.
+#
+# Elimination needs $H$ to be invertible. We have met the block that plays $H$, in lesson 10's noiseless step (D §3.1): it is invertible if the rows of $A$ are independent.
 #
 # ### Exercise 3: read off the three blocks
 #
-# Compare the bottom row of blocks with the last row of (D16), and widen $\Phi$.
+# Read $H$ and $g_D$ from the bottom of the two matrices, and widen $\Phi$.
 
 
 # %% tags=["exercise"]
@@ -326,15 +332,15 @@ teach.Table(
     [
         {
             "iterations": n,
-            "error in δD: MINRES": f"{errors[0.01][n - 1]:.1e}",
-            "elimination": f"{np.linalg.norm(dD - direct) / np.linalg.norm(direct):.1e}",
+            "error in δD by MINRES": f"{errors[0.01][n - 1]:.3%}",
+            "by elimination": f"{np.linalg.norm(dD - direct) / np.linalg.norm(direct):.3%}",
         }
         for n, dD in eliminated.items()
     ]
 )
 
 # %% [markdown]
-# An iteration on the reduced system costs more, since it solves twice with $H$. In return four of the five rows hold exactly, however early we stop, and all the effort goes into $\delta D$.
+# Elimination has finished before MINRES has begun. The contest is not quite even: each of its iterations solves twice with $H$, and gets help from a rough inverse of $U^\top U + \mu I$. But four of the five rows hold exactly, however early we stop, and all the effort goes into $\delta D$.
 #
 # ## Break it: hide the atoms from the camera
 #
@@ -372,6 +378,7 @@ def fading(degrees=20):
         for name, colour in zip(fits, ["orange", "blue"], strict=True)
     ]
     return [
+        teach.signed(turned(degrees)[:, 0].reshape(4, 4), "The atom", 0.4, bar=None, width=0.45),
         *(Picture(fits[name][degrees], name, limits=(0, 0.6)) for name in fits),
         Plot("The loss", *curves, teach.rule(x=degrees), x="θ, degrees", y="loss", log="y"),
     ]
@@ -390,7 +397,7 @@ except ValueError as error:
 # %% [markdown]
 # ## The paper's Table 4
 #
-# As we read it, the paper trains on 15 tiles of one MRI slice, each 32 × 32, starting from the DCT. It validates on 17 whole slices. We train as it does, though by elimination and on another head. To keep the cell short, we validate on the middle 128 × 128 pixels of 5 slices;
+# As we read it, the paper trains on 15 tiles of one MRI slice, each 32 × 32, starting from the DCT. It validates on 17 whole slices. We train as it does, though by elimination, and on a scan of another head. To keep the cell short, we validate on the middle 128 × 128 pixels of 5 slices;
 # `dlkit reproduce d-table-4` uses all 17. The columns are those of lesson 12's table.
 
 # %%
@@ -412,7 +419,7 @@ views.table(table_4)
 #
 # ### Open exercise: noiseless is the limit of noisy
 #
-# The noisy condition (D10) is $A^\top(Au - d) + \alpha\, u/t = 0$. Divide it by $\alpha$ and compare it with $c_1$: what plays the part of $\xi$? Write that estimate. Then solve `dl.noisy_problem(problem.J, problem.data, 4, alpha=alpha, eps=0.01)` with the same `D`, for ever smaller $\alpha$.
+# The noisy condition (D10) is $A^\top(Au - d) + \alpha\, u/t = 0$. Divide it by $\alpha$ and compare it with $c_1$: what plays the part of $\xi$? Return it. Then solve `dl.noisy_problem(problem.J, problem.data, 4, alpha=alpha, eps=0.01)` with the same `D`, for ever smaller $\alpha$.
 # How fast does the image approach `point.x`, and your estimate `point.xi`? Is a separate noiseless solver needed at all?
 
 

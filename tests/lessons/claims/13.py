@@ -10,16 +10,11 @@ assert crossing_code[0] < 0.1 * crossing_code[1]
 assert all(np.abs(conditions[k]).max() < 1e-7 for k in (0, 2, 3, 4))
 assert np.abs(point.u / point.t).max() > 0.9
 assert np.isclose(slopes["predicted with A p = 0"], slopes["measured"], rtol=1e-3)
-assert abs(slopes["predicted without it"] / slopes["measured"] - 1) > 1
+assert slopes["predicted without it"] * slopes["measured"] < 0
 assert np.abs(noiseless_derivatives(point, m, p_alone, 0 * s)[0]).max() < 1e-7
 
-for name in "ps":
-    assert np.allclose(*changes(name, 1), atol=1e-8)
-for name in unknowns:
-    measured, forecast = changes(name, 1e-4)
-    assert np.allclose(measured[2:4], forecast[2:4], rtol=0.01, atol=1e-9)
-measured, forecast = changes("D", 1e-3)
-assert measured[4] > 1e-4 and forecast[4] == 0
+assert missed[2:4].max() < 1e-4 and missed[:, 2:4].max() < 1e-4
+assert np.sum(missed > 1e-4) == np.sum(missed > 0.01) == 5 and missed[4, 1] > 0.99
 
 Q = matrices.kkt_matrix(jac_irls, 0.01).toarray()
 spectrum = np.linalg.eigvalsh(Q)
@@ -30,8 +25,7 @@ assert min(at_one_per_cent.values()) > 0.1 and at_one_per_cent[0.001] > 2 * at_o
 # Reordered, the five blocks are the three of D16.
 Phi_ = matrices.Phi_matrix(point).toarray()
 U_ = matrices.U_matrix(point).toarray()
-sizes = [value.size for value in unknowns.values()]
-at_u, at_D, at_p, at_s, at_xi = np.split(np.arange(704), np.cumsum(sizes)[:-1])
+at_u, at_D, at_p, at_s, at_xi = parts
 W_, A_, Z_, JU_ = (Q[np.ix_(row, column)] for column in (at_u, at_D) for row in (at_p, at_s))
 wide, H_, g_D_ = all_exercises()["five_blocks_as_three"].solution(Phi_, W_, A_, Z_, JU_)
 three = np.block(
