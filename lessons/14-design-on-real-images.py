@@ -35,27 +35,28 @@ teach.show(
 
 # %% [markdown]
 # Paper D ends with two tasks. **Super-resolution** recovers an image from the means of its blocks, and **deblurring** recovers it from a blurred copy. The paper reports that training removes up to half of the loss. We now have all that we need to repeat its experiments,
-# and to ask what such a figure is worth. Its images are not public, so these four stand in for them; "text art" is a picture made of typed characters.
+# and to ask what such a figure is worth. Its images are not public, so these four stand in for them; the "text" is a close-up of handwriting, and the "text art" is a picture made of typed characters.
 #
 # ## A fair test
 #
-# The paper's score, from lesson 09, compares the loss $L$ of the starting dictionary $D_0$ with that of the trained one, $D_t$:
+# Recall the paper's score, the share of the loss $L$ that goes when the start $D_0$ is trained into $D_t$:
 #
 # $$\text{loss reduction} = \frac{L(D_0) - L(D_t)}{L(D_0)} . \tag{D §5.2}$$
 #
 # Suppose that one run takes the loss from 4 to 3, and another from 40 to 4. The first scores 25% and the second 90%, though it has only reached the place where the first began. To guard against that, every experiment here follows four rules.
 #
-# 1. Tune the penalty $\alpha$ and the seam weight $\beta$ for the start, on the training images. (Random atoms borrow the DCT's values.)
+# 1. Tune the penalty $\alpha$ and the seam weight $\beta$ for the start, on the training images. (Random atoms borrow the values of the cosines, which the tables call DCT.)
 # 2. Score each dictionary by solving the forward problem afresh, on the same data.
 # 3. Validate on other images, with other noise.
 # 4. Report the PSNR before and after, beside that of Tikhonov's smooth estimate, tuned in the same way.
 #
 # ## One image: Table 2
 #
-# The paper trains on the left half of an image and validates on the right. The patches are distinct; for the cat, which replaces its tiger cubs, there are 128 atoms of 4 × 8 pixels. The paper's halves are 256 × 128 or more, and its Figure 3 shows 40 steps of training. To keep this lesson short,
-# ours are 112 × 56 with 12 steps, or three times as many from random atoms. The commands `dlkit reproduce d-table-2`, `d-figure-4` and so on use the same functions at full size.
+# The paper trains on the left half of an image and validates on the right, with distinct patches. Our cat replaces its tiger cubs, and gets 128 atoms of 4 × 8 pixels, as in lesson 09. We train by the paper's own SQP, except for the text art and the random start, where we use Adam.
 #
-# **Predict.** Of the cat's three starts, which will have the largest loss reduction? Will any end above Tikhonov?
+# The paper's halves are 256 × 128 or more, and it plots 40 steps of training. To keep this lesson short, ours are 112 × 56, with 12 steps, or 36 from random atoms. `dlkit reproduce d-table-2` runs the full size, and each of the paper's figures and tables has such a command.
+#
+# **Predict.** Will any of the three images end well above Tikhonov? The columns are those of lesson 12's table.
 
 # %%
 table_2 = design.d_table_2(size=112, steps=12)
@@ -63,25 +64,27 @@ art, text, cat_dct, cat_features, cat_random = table_2
 views.table(table_2)
 
 # %% [markdown]
-# The column "paper %" holds the paper's loss reductions for training / validation. Its order of the starts, DCT < feature < random, holds for our cat too. But read the decibels: the random start has the largest reduction and the worst result, and none of the three beats Tikhonov.
-# Both kinds of text gain more than the paper's did, and the text art is far ahead of Tikhonov. We shall see why.
+# The cat repeats lesson 09: the random start has the largest reduction and the worst result, and no start beats Tikhonov. Both kinds of text gain more than the paper's did, and the text art ends far ahead of Tikhonov. We shall see why.
 #
-# The paper's Figures 4 and 5 show one of its runs on the photograph. Here is ours from the feature start.
+# Here is our version of the paper's Figure 4: the cat's validation half, which is nearly all fur, after training from the features.
 
 # %% tags=["figure"]
 # Figure: the paper's Figure 4, on our smaller cat
 views.recovery(cat_features)
+
+# %% [markdown]
+# A reduction of nearly half sounds like a lot, but the picture is little more than the data, smoothed. The error lies in the fine fur, which the block means never recorded. Figure 5 follows the loss during that training.
 
 # %% tags=["figure"]
 # Figure: the paper's Figure 5, the loss during that training
 views.convergence(cat_features)
 
 # %% [markdown]
-# The first step brings the largest fall, and the loss is still falling when we stop. What is left of the error lies in the fine fur, which the block means never recorded. The dashed line is the last dictionary's true loss: this run uses strategy 1, whose own codes are not quite feasible.
+# The first step brings the largest fall, and the loss is still falling when we stop. The curve ends a little below the dashed line, the last dictionary's true loss, because strategy 1's own codes are not quite feasible.
 #
 # ## Many images: Table 3
 #
-# Next the paper trains on 15 tiles of one MRI slice, each 32 × 32, and validates on 17 whole slices. We use 10 tiles, 10 steps, and the middle 64 × 64 pixels of 3 slices. The last row deblurs. The paper does not give its blur's width; ours is a Gaussian with a standard deviation of 2 pixels.
+# Next the paper trains on 15 tiles of one MRI slice, each 32 × 32, and validates on 17 whole slices. We use 10 tiles, 10 steps, and the middle 64 × 64 pixels of 3 slices. The first three rows see 4 × 4 means. The last deblurs, and trains by L-BFGS. The paper does not give its blur's width; ours is a Gaussian with a standard deviation of 2 pixels.
 
 # %%
 table_3 = design.d_table_3(size=64, tiles=10, slices=3, steps=10)
@@ -89,7 +92,7 @@ mri_dct, mri_features, mri_random, deblurring = table_3
 views.table(table_3)
 
 # %% [markdown]
-# From the features, our reductions are near the paper's, for both tasks. Yet again they only bring the dictionary up toward Tikhonov. The paper's Figures 2 and 3 show the deblurring, and its Figure 6 compares super-resolution before and after training.
+# From the features, our reductions are near the paper's, for both tasks. Yet again they only bring the dictionary up toward Tikhonov. Figures 2 and 3 show the deblurring of one validation slice, and the loss during training.
 
 # %% tags=["figure"]
 # Figure: the paper's Figure 2, deblurring
@@ -99,16 +102,19 @@ views.recovery(deblurring)
 # Figure: the paper's Figure 3, the loss during that training
 views.convergence(deblurring)
 
+# %% [markdown]
+# The outlines are sharper than in the data, though most of the error is still along them. Figure 6 shows super-resolution of the same slice, before and after training from the features: compare the first two pictures of the lower row.
+
 # %% tags=["figure"]
 # Figure: the paper's Figure 6, with Tikhonov and the atoms added
 views.before_and_after(mri_features)
 
 # %% [markdown]
-# Deblurring leaves its error along the sharp edges. In the super-resolution, the starting atoms print a pattern of their own over the image, and training removes most of it. It does not bring back the fine structure of the true image, and the atoms are still recognisably the edges and bars that they were.
+# The starting atoms print a pattern of their own over the image, and training removes most of it. It does not bring back the fine structure of the true image, and the atoms are still recognisably the edges and bars that they were.
 #
 # ### Exercise 1: two averages
 #
-# With several validation images, the paper adds up their losses first and takes one reduction. One could also take each image's reduction and average those. Compute both. If two images' losses go from 1 and 9 to 2 and 3, the answers are 0.5 and $-1/6$: which images does the paper's way favour?
+# With several validation images, the paper adds up their losses first and takes one reduction. One could also take each image's reduction and average those. Compute both, from two arrays of losses. If `before` is $(1, 9)$ and `after` is $(2, 3)$, the answers are 0.5 and $-1/6$. Which images count most in the paper's way?
 
 
 # %% tags=["exercise"]
@@ -122,7 +128,7 @@ check(pooled_and_mean_reduction)
 # %% [markdown]
 # ## How to buy a loss reduction
 #
-# From the DCT, our cat and MRI gain next to nothing on validation, where the paper reports 13% to 16%. Let us "improve" the cat's row. We spoil the cosines with Gaussian noise, train by 15 steps of Adam, and change nothing else.
+# From the DCT, our cat and MRI gain next to nothing on validation, where the paper reports 13% to 16%. Let us "improve" the cat's row. We add Gaussian noise to every pixel of the cosines, and train by 15 steps of Adam.
 #
 # **Predict.** How much noise does it take to beat the paper's best validation figure, 51.4%? What happens to the final picture?
 
@@ -167,7 +173,7 @@ def spoiling_pays(spoiling=0.04):
 
 
 # %% [markdown]
-# The score climbs from below zero to over 90%, and not one of these dictionaries beats the clean, untrained cosines. Training merely undoes the damage. This is no evidence that the paper's starts were poor. It shows that, without absolute errors or a baseline, its tables cannot tell us.
+# Noise of 0.02 is about enough. The score climbs from below zero to over 90%, and not one of these dictionaries beats the clean, untrained cosines. Training merely undoes the damage. This is no evidence that the paper's starts were poor. It shows that, without absolute errors or a baseline, its tables cannot tell us.
 #
 # ## Different starts, different minima
 #
@@ -189,11 +195,13 @@ for name, start in {"DCT": dl.dct_atoms(4, 3), "feature": dl.feature_atoms(4, 3)
     )
 
 # %% [markdown]
-# Both gradients have all but vanished, at different losses. Before comparing the two dictionaries, we must allow for two differences that mean nothing. Reordering the atoms only reorders the codes, and flipping an atom's sign only flips its code entries.
+# Both gradients have all but vanished, at different losses. Is there a hill between the two dictionaries? Before we look, we must allow for two differences that mean nothing. Reordering the atoms only reorders the codes, and flipping an atom's sign only flips its code entries.
 #
 # So we pair each atom of one dictionary with a similar atom of the other. Two unit atoms $a$ and $b$ are alike if $|a^\top b|$ is near one.
 #
 # ### Exercise 2: the nearest atom
+#
+# For each column $a$ of `D1`, return the largest $|a^\top b|$ over the columns $b$ of `D2`.
 
 
 # %% tags=["exercise"]
@@ -205,7 +213,7 @@ def likeness_of_nearest_atom(D1, D2):
 check(likeness_of_nearest_atom)
 
 # %% [markdown]
-# scipy finds the best one-to-one pairing. Then we walk in a straight line from one dictionary to the other, keeping the atoms at length one.
+# Two atoms might choose the same partner, so we let scipy find the best one-to-one pairing, and flip signs to match. Then we walk in a straight line from one dictionary to the other, keeping the atoms at length one.
 #
 # **Predict.** If the loss were a single bowl, the walk toward the better dictionary would be downhill all the way. Is it?
 
@@ -228,20 +236,22 @@ walk = {share: loss(dl.reconstruct(small, between(share)).image, piece) for shar
 @slider(share=list(walk))
 def ridge(share=0.5):
     return [
-        teach.atoms(np.hstack([D_from, between(share), D_to]), "Rows: DCT end, on the way, feature end", columns=3),
+        teach.atoms(D_from, "Trained from\nthe DCT", columns=1, width=0.36),
+        teach.atoms(between(share), "On the way", columns=1, width=0.36),
+        teach.atoms(D_to, "Trained from\nthe features", columns=1, width=0.36),
         Plot(f"Loss {walk[share]:.3f}", teach.line(list(walk), list(walk.values())), teach.points(share, walk[share]),
-             x="share of the way from the DCT end to the feature end", y="training loss", width=1.7),
+             x="share of the way", y="training loss", width=1.7),
     ]
 
 
 # %% [markdown]
-# The walk must climb before it can fall. With no slope at either end and a ridge between, these have every sign of being separate **local minima**: a method that only goes downhill stays where its start led it. Their losses differ by only 2%, and yet their atoms differ visibly. For a result that matters, train from several starts.
+# The walk must climb before it can fall. With no slope at either end and a ridge between, these have every sign of being separate local minima: a method that only goes downhill stays where its start led it. Their losses differ by only 2%, and yet their atoms differ visibly. For a result that matters, train from several starts.
 #
 # ## Break it: move the page
 #
 # Why did the text art beat Tikhonov so clearly? It is printed on a grid of characters, each 11 × 7 pixels, and the patches for that row have exactly this size. In our crop, patches and characters keep in step across both halves. So the atoms can learn where the ink tends to be.
 #
-# **Predict.** Keep the atoms, and slide the validation image sideways under the camera. How many pixels does it take to lose the advantage?
+# **Predict.** Keep the atoms, and slide the validation image sideways, while the patches stay where they are (one is boxed). How many pixels does it take to lose the advantage?
 
 # %%
 page = art.study
@@ -265,7 +275,8 @@ page_psnr = np.array([[dl.psnr(x, truth) for x in estimates] for truth, *estimat
 @slider(height=4.2, pixels=range(8))
 def out_of_step(pixels=0):
     return [
-        *(Picture(image, name, width=0.7) for image, name in zip(pages[pixels], ["True image", "Trained atoms", "Tikhonov"], strict=True)),
+        *(Picture(image, name, teach.boxes((11, 21), (11, 7)), width=0.7)
+          for image, name in zip(pages[pixels], ["True image", "By the trained atoms", "By Tikhonov"], strict=True)),
         Plot("Quality", teach.line(range(8), page_psnr[:, 0], "trained atoms", style="o-"),
              teach.line(range(8), page_psnr[:, 1], "Tikhonov", "green", "o-"), teach.rule(x=pixels), x="shift, pixels", y="PSNR, dB"),
     ]
@@ -275,7 +286,7 @@ def out_of_step(pixels=0):
 # One pixel is enough. The atoms go on drawing strokes, but in the wrong places, until a shift of a whole character puts them back in step. Even then, they turn many an M into something else. This is the bargain of dictionary design: it fills the null space with what the training images held there, and
 # **the detail looks just as convincing when it is wrong**.
 #
-# A dictionary is tied to its camera too. Here we deblur with the atoms that Table 3 trained, from the same start, for 4 × 4 means.
+# A dictionary is tied to its camera too. Table 3 trained the feature atoms twice: for 4 × 4 means, and for the blur. Let us deblur with each.
 
 # %%
 blurred = deblurring.study
@@ -297,12 +308,16 @@ print(
 #
 # The **structural similarity**, SSIM, is a score that tells them apart. For a patch $x$ of the estimate and the same patch $m$ of the truth,
 #
-# $$\text{SSIM} = \frac{2\bar x\bar m + c_1}{\bar x^2 + \bar m^2 + c_1} \cdot \frac{2v_{xm} + c_2}{v_x + v_m + c_2} .$$
+# $$\text{SSIM} = \frac{2\bar x\bar m + k_1}{\bar x^2 + \bar m^2 + k_1} \cdot \frac{2v_{xm} + k_2}{v_x + v_m + k_2} .$$
 #
-# Here $\bar x$ and $\bar m$ are the patches' means, and $v_x$ and $v_m$ their variances. Their covariance $v_{xm}$ is the mean of $(x - \bar x)(m - \bar m)$. The constants $c_1 = 0.01^2$ and $c_2 = 0.03^2$ (not lesson 13's constraints) prevent a division by zero. The first factor compares brightness and the second compares pattern;
+# Here $\bar x$ and $\bar m$ are the patches' means, and $v_x$ and $v_m$ their variances. Their covariance $v_{xm}$ is the mean of $(x - \bar x)(m - \bar m)$. The constants $k_1 = 0.01^2$ and $k_2 = 0.03^2$ prevent a division by zero.
+#
+# The first factor compares brightness and the second compares pattern;
 # both are 1 for a perfect copy. The brighter edge scores $0.8 \times 1$, and the erased one about $1 \times 0$.
 #
 # ### Exercise 3: SSIM
+#
+# Use plain means throughout, as `x.mean()` and `x.var()` do.
 
 
 # %% tags=["exercise"]
@@ -358,7 +373,7 @@ def same_loss(psnr=23):
 #
 # ### Open exercise: a loss that cares about edges
 #
-# The method works for any differentiable loss. In lesson 11's adjoint formulas, the error $e = x - m$ appears only as the gradient of the loss by the image $x$, so a new loss just puts its own gradient there. Find that gradient for $\tfrac12\|C(x - m)\|_2^2$, where the matrix $C$ takes differences between
+# The method works for any differentiable loss. The error $e = x - m$ entered lesson 11's (D12) only because it is the gradient of $\tfrac12\|x - m\|_2^2$ by $x$. A new loss puts its own gradient in the place of $e$, and nothing else changes. Find that gradient for $\tfrac12\|C(x - m)\|_2^2$, where the matrix $C$ takes differences between
 # neighbouring pixels.
 #
 # Then explore. Which of the four kinds of damage does this loss ignore, and which does it punish most? What could go wrong if you trained with it alone, and what would you add to it?

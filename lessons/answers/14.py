@@ -80,10 +80,10 @@ EDGE, PATCHES = np.array([0.0, 1]), tuple(draw((2, 7, 7)))
 )
 def patch_ssim(x, m):
     """The SSIM of two patches of the same shape: a number."""
-    c1, c2 = 0.01**2, 0.03**2
+    k1, k2 = 0.01**2, 0.03**2
     covariance = np.mean((x - x.mean()) * (m - m.mean()))
-    brightness = (2 * x.mean() * m.mean() + c1) / (x.mean() ** 2 + m.mean() ** 2 + c1)
-    pattern = (2 * covariance + c2) / (x.var() + m.var() + c2)
+    brightness = (2 * x.mean() * m.mean() + k1) / (x.mean() ** 2 + m.mean() ** 2 + k1)
+    pattern = (2 * covariance + k2) / (x.var() + m.var() + k2)
     return brightness * pattern
 
 
@@ -93,7 +93,7 @@ ROWS = tuple(draw((2, 5)))
 @exercise(
     cases=lambda: [(*ROWS, np.diff(np.eye(5), axis=0))],
     hints=[
-        "The gradient of $\\tfrac12\\|Ax - b\\|_2^2$ is $A^\\top(Ax - b)$. What are $A$ and $b$?"
+        "The gradient of $\\tfrak12\\|Ax - b\\|_2^2$ is $A^\\top(Ax - b)$. What are $A$ and $b$?"
     ],
     mistakes={
         "That is the gradient by the differences. `C.T` takes it back to the pixels.": (

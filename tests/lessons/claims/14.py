@@ -13,7 +13,10 @@ assert art.psnr["after"] > art.psnr["Tikhonov"] + 2
 assert np.allclose(design.d_figure_4(size=112, steps=12).history, cat_features.history)
 assert np.allclose(design.d_figure_2(size=64, tiles=10, steps=10).history, deblurring.history)
 assert np.allclose(design.d_figure_6(size=64, tiles=10, steps=10).history, mri_features.history)
-assert "SQP 1" in cat_features.solver
+assert all("SQP 1" in row.solver for row in (text, cat_dct, cat_features))
+assert (art.solver, cat_random.solver, deblurring.solver) == ("Adam", "Adam", "L-BFGS")
+assert 0.4 < cat_features.validation_reduction < 0.5
+assert cat_features.history[-1] < cat_features.history[0] * (1 - cat_features.training_reduction)
 assert np.diff(cat_features.history).argmin() == 0
 assert cat_features.history[-1] < cat_features.history[-4]
 
@@ -28,6 +31,7 @@ assert np.allclose(both, [0.5, -1 / 6])
 
 assert all(row.validation_reduction < 0.06 for row in (cat_dct, mri_dct))
 assert bought[0] < 0 and bought[0.08] > 90 and np.all(np.diff(list(bought.values())) > 0)
+assert abs(bought[0.02] - 51.4) < 5
 assert decibels[:, 1].max() < decibels[0, 0]
 
 assert all(np.linalg.norm(state.gradient) < 2e-3 for state in ends.values())
@@ -35,7 +39,7 @@ heights = list(walk.values())
 assert 1.015 < heights[0] / heights[-1] < 1.025 and max(heights) > 1.005 * heights[0]
 assert np.sum(D_from * D_to, axis=0).min() < 0.8
 
-assert page.patch == (11, 7)
+assert page.patch == (11, 7) and [11, 21] in art.problem.layout.grid.corners().tolist()
 gain = page_psnr[:, 0] - page_psnr[:, 1]
 assert gain[[0, 7]].min() > 2 and gain[1:7].max() < 0.1
 assert deblurring.psnr["before"] + 0.5 < borrowed < deblurring.psnr["after"] - 1
