@@ -187,7 +187,7 @@ def turning(angle=29, alpha=0, camera="mean of both"):
             "Three atoms, and x = ({:.2f}, {:.2f})".format(*estimates[angle]),
             teach.line(*same_data, "same data", "grey", "--"),
             teach.line(*np.outer(estimates[angle], [0, 1]), colour="sky", style=":"),
-            teach.arrows(1.5 * toy_atoms(angle), ["1", "2", "3"]),
+            teach.arrows(1.5 * toy_atoms(angle), ["1" if angle > 14 else "", "2" if angle < 76 else "", "3"]),
             teach.points(*m_toy, "truth m", "green", "s", 11),
             teach.points(*estimates[angle], "estimate x"),
             x="pixel 1", y="pixel 2", xlim=(-0.7, 7.5), ylim=(-0.7, 7.5), equal=True,
