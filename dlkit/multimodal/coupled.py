@@ -63,7 +63,7 @@ class CoupledDictionary(Drawable, Saveable):
             X1 = self.source_scale.standard(grid.cut(image, which))
             X2 = predict_patches(X1, coder, self.target_atoms, weight)
             useful.append(np.inf if X2.any() else np.abs(X1.T @ coder.D).max())
-            return X2
+            return np.asfortranarray(X2)  # here, or `average` would do it on one thread
 
         guess = grid.average(make, "predict")
         if penalty is not None:

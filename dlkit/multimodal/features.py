@@ -8,7 +8,7 @@ import scipy
 from dlkit.core.arrays import Array
 from dlkit.core.jit import kernel
 from dlkit.multimodal.parts import bands, map_each
-from dlkit.multimodal.pyramid import Level, zero_filled
+from dlkit.multimodal.pyramid import Level, mean_square, zero_filled
 
 REACH = 3  # neighbours on each side of a pixel that make its local mean
 
@@ -24,8 +24,9 @@ def detail(level: Level, spacing: int = 1) -> Level:
     map_each(
         lambda rows: _high_pass(padded[rows.start :], spacing, values[rows]), bands(values.shape)
     )
-    values /= 2 * math.sqrt(level.holding(values).power) + 1e-6
-    return level.holding(np.tanh(values, out=values))
+    gain = 1 / (2 * math.sqrt(mean_square(values)) + 1e-6)
+    map_each(lambda rows: np.tanh(gain * values[rows], out=values[rows]), bands(values.shape))
+    return level.holding(values)
 
 
 def edges(level: Level) -> Level:

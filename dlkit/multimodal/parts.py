@@ -10,7 +10,8 @@ from dlkit.core.threads import map_chunks
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-BAND_PIXELS = 2**17  # few enough to stay in the processor's cache
+# Pixels in a band: enough to outweigh handing it to a thread, for a quick kernel and for a filter.
+KERNEL_BAND, FILTER_BAND = 2**19, 2**17
 
 
 def map_each(
@@ -22,9 +23,9 @@ def map_each(
     return list(map_chunks(lambda which: work(items[which.start]), len(items), 1, label))
 
 
-def bands(shape: tuple[int, ...], margin: int = 0) -> list[slice]:
-    """The rows of an image, in runs of about `BAND_PIXELS` that are much taller than `margin`."""
-    rows = max(BAND_PIXELS // max(shape[1], 1), 12 * margin, 1)
+def bands(shape: tuple[int, ...], pixels: int = KERNEL_BAND) -> list[slice]:
+    """The rows of an image, in runs of about that many `pixels`."""
+    rows = max(1, pixels // shape[1])
     return [slice(top, min(top + rows, shape[0])) for top in range(0, shape[0], rows)]
 
 
@@ -41,4 +42,5 @@ def in_bands(local: Callable[..., Any], *images: np.ndarray, margin: int = 0) ->
         outer, inner = widened(band, margin)
         return local(*(image[outer] for image in images))[inner]
 
-    return np.vstack(map_each(work, bands(images[0].shape, margin)))
+    shape = images[0].shape
+    return np.vstack(map_each(work, bands(shape, max(FILTER_BAND, 12 * margin * shape[1]))))

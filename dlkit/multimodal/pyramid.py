@@ -33,12 +33,12 @@ class Level:
 
     @cached_property
     def area(self) -> int:
-        return sum(map_each(lambda rows: count_valid(self.values[rows]), bands(self.values.shape)))
+        return count_valid(self.values)
 
     @cached_property
     def power(self) -> float:
         """The mean square of the valid pixels."""
-        return float(np.fmax(self.values**2, 0).sum()) / max(self.area, 1)  # fmax drops NaN
+        return mean_square(self.values)
 
     @cached_property
     def middle(self) -> Array:
@@ -98,6 +98,16 @@ def count_valid(values: Array) -> int:
 
 def zero_filled(values: Array) -> Array:
     return np.where(np.isnan(values), 0, values)
+
+
+@kernel
+def mean_square(image: Array) -> float:
+    total = count = 0.0
+    for i in range(image.shape[0]):
+        for j in range(image.shape[1]):
+            total += 0.0 if math.isnan(image[i, j]) else image[i, j] ** 2
+            count += not math.isnan(image[i, j])
+    return total / max(count, 1.0)
 
 
 @kernel

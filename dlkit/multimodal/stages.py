@@ -106,7 +106,7 @@ class Stage:
         prepared = self.features.prepare(source, guess)
 
         def make(grid: PatchGrid, which: slice) -> Array:
-            return self.W @ self.features.cut(prepared, grid, which) + self.b
+            return (self.features.cut(prepared, grid, which).T @ self.W.T + self.b.T).T
 
         return np.clip(guess + average_patches(source.shape, make), *self.limits)
 

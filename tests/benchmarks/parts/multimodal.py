@@ -17,7 +17,8 @@ def scene(side):
 
 
 def on_patches(count):
-    X = np.vstack([dl.extract_patches(image - 0.5, 10, count=count) for image in scene(512)])
+    pair = dl.datasets.texture_pair("grass")
+    X = np.vstack([dl.extract_patches(image - 0.5, 10, count=count) for image in pair])
     X, case = noise_patches(X, 0.5)[0], f"{count:,} patches"
     start = dl.learn(X, 100, 0.3, epochs=2000 / count).atoms
     yield alone("em_steps", f"{case}, 3 steps", lambda: dl.take(dl.em_steps(X, start, 0.3), 3))
@@ -46,7 +47,7 @@ def on_image(side):
 
 
 def rows():
-    for count in 1000, 30_000:
+    for count in 1000, 20_000:
         yield from on_patches(count)
     for learn in dl.learn_coupled, dl.learn_multimodal:
         for side in 64, 1024:

@@ -2,7 +2,7 @@
 
 The steps are: cut patches, replace half by noise, learn a dictionary, run Algorithm 1 with (M8),
 predict an unseen image by (M9), and average its patches. Both libraries see the same patches, in
-as many batches of the same size, and stop by the same rule.
+as many batches of the same size, for as many rounds as dlkit takes to settle.
 """
 
 from dataclasses import dataclass
@@ -28,7 +28,7 @@ class Job:
     """A pair whose left half is learned from, and whose right half is predicted."""
 
     name: str
-    pair: tuple
+    pair: np.ndarray
     side: int
     n_atoms: int
     count: int
@@ -46,13 +46,13 @@ class Job:
 
 def with_dlkit(job):
     X = job.patches(partial(dl.extract_patches, size=job.side, count=job.count))
-    atoms = dl.learn_em(X, job.n_atoms, job.penalty, mean=job.mean).atoms
+    fit = dl.learn_em(X, job.n_atoms, job.penalty, mean=job.mean)
     scales = Scale(job.mean[0, 0], 1), Scale(job.mean[-1, 0], 1)
-    model = CoupledDictionary(atoms, (job.side, job.side), job.penalty, *scales)
-    return model.predict(job.unseen, stride=STRIDE)
+    model = CoupledDictionary(fit.atoms, (job.side, job.side), job.penalty, *scales)
+    return model.predict(job.unseen, stride=STRIDE), len(fit.history)
 
 
-def with_spams(job, cholesky):
+def with_spams(job, rounds, cholesky):
     def cut(image):
         windows = sliding_window_view(image, (job.side, job.side))
         rows, columns = windows.shape[:2]
@@ -72,15 +72,13 @@ def with_spams(job, cholesky):
     X, half = np.asfortranarray(job.patches(cut)), job.side**2
     D, kept = train(X, em.COLD_BATCHES, K=job.n_atoms), np.ones(job.count, bool)
     v = confidence.centred_energy(X + job.mean)
-    for _ in range(30):
+    for _ in range(rounds):
         residuals, before = X - rebuilt(X, D, job.penalty, D), kept
         r = np.vecdot(residuals.T, residuals.T)
         sigma1 = confidence.fit_sigma(v, kept if kept.all() else ~kept, len(X))
         kept = confidence.threshold_rule(r, v, confidence.fit_sigma(r, kept, len(X)), sigma1)
         if np.any(kept != before):
             D = train(np.asfortranarray(X[:, kept]), em.WARM_BATCHES, D=D)
-        if np.mean(kept != before) <= em.SETTLED:
-            break
 
     windows = sliding_window_view(job.unseen - job.mean[0], (job.side, job.side))
     windows = windows[::STRIDE, ::STRIDE]
@@ -93,9 +91,9 @@ def with_spams(job, cholesky):
 
 def case(job):
     megabytes = peak_megabytes(lambda: with_dlkit(job))
-    ours, guess = timed(lambda: with_dlkit(job), patience=1)
+    ours, (guess, rounds) = timed(lambda: with_dlkit(job), patience=1)
     with threadpool_limits(1, "blas"):  # its threads are OpenMP's; BLAS threads only hinder them
-        runs = [timed(partial(with_spams, job, cholesky)) for cholesky in (False, True)]
+        runs = [timed(partial(with_spams, job, rounds, cholesky)) for cholesky in (False, True)]
     theirs, other = min(runs, key=lambda run: run[0])
     return row(
         "paper M as printed",
@@ -103,12 +101,13 @@ def case(job):
         ours,
         peers={"SPAMS": theirs},
         megabytes=megabytes,
-        note=f"SSR: dlkit {ssr(guess, job.truth):.1f}, SPAMS {ssr(other, job.truth):.1f}",
+        note=f"{rounds} rounds; SSR: dlkit {ssr(guess, job.truth):.1f}, SPAMS {ssr(other, job.truth):.1f}",
     )
 
 
 def rows():
-    cells = tuple(frames[7] for frames in dl.datasets.microscopy())
+    cells = np.array(dl.datasets.microscopy())[:, 7]
     yield case(Job("cells", cells, 10, 100, 4000, 0.1))
-    yield case(Job("brick", dl.datasets.texture_pair("brick"), 8, 80, 10_000, 0.25))
-    yield case(Job("grass", dl.datasets.texture_pair("grass"), 12, 200, 12_000, 0.35))
+    brick, grass = (np.array(dl.datasets.texture_pair(name))[:, :300] for name in ("brick", "grass"))
+    yield case(Job("brick", brick, 8, 80, 10_000, 0.25))
+    yield case(Job("grass", grass, 12, 150, 6000, 0.35))
