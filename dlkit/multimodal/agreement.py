@@ -18,7 +18,7 @@ from dlkit.multimodal.baselines import BASELINES
 from dlkit.multimodal.chain import fit_chain
 from dlkit.multimodal.confidence import decide
 from dlkit.multimodal.pairs import Pairs
-from dlkit.multimodal.parts import in_bands
+from dlkit.multimodal.parts import filtered
 from dlkit.multimodal.training import SIZE, TrainingSet
 
 WIDTH, SPECK = 6.0, 1.0  # pixels over which agreement, and whiteness, are judged
@@ -30,13 +30,13 @@ NARROWEST = 0.03  # a discordance this close to the usual one never counts again
 
 def detail(image: Array) -> Array:
     """The image less its mean over a patch, so that uneven lighting is no disagreement."""
-    return in_bands(lambda x: x - scipy.ndimage.uniform_filter(x, SIZE), image, margin=SIZE)
+    return filtered(lambda x: x - scipy.ndimage.uniform_filter(x, SIZE), image, margin=SIZE)
 
 
 def smooth(image: Array, width: float) -> Array:
     """A local mean with a standard deviation of about `width` pixels: two passes of a box."""
     box = partial(scipy.ndimage.uniform_filter, size=(side := 2 * round(width * 1.22) + 1))
-    return in_bands(lambda x: np.maximum(box(box(x)), 0), image, margin=side)
+    return filtered(lambda x: np.maximum(box(box(x)), 0), image, margin=side)
 
 
 def discordance(target: Array, guess: Array, width: float = WIDTH) -> tuple[Array, Array]:
@@ -69,7 +69,7 @@ def looks_white(image: Array) -> Flags:
     def areas(white: Flags) -> Flags:
         return scipy.ndimage.maximum_filter(scipy.ndimage.uniform_filter(1.0 * white, 7) > 0.9, 9)
 
-    return in_bands(areas, whiteness(image) > 0.5, margin=7)
+    return filtered(areas, whiteness(image) > 0.5, margin=7)
 
 
 def noise_pixels(target: Array, guess: Array, suspects: Flags) -> Flags:
@@ -160,9 +160,9 @@ def e_step(
     def trust(s: Array, t: Array, noise: Flags) -> Array:
         if starting:
             return 1.0 * (((s <= cut) | (t < quiet)) & ~noise)
-        return _filled(mixture.confidence(s), t < quiet) * ~noise
+        return _fill_silence(mixture.confidence(s), t < quiet) * ~noise
 
-    confidence = list(map(partial(in_bands, trust, margin=3 * int(WIDTH)), s, t, noise))
+    confidence = list(map(partial(filtered, trust, margin=3 * int(WIDTH)), s, t, noise))
     return AgreementState(guesses, list(s), confidence, mixture)
 
 
@@ -179,7 +179,7 @@ def confidence_everywhere(
     return [each.astype(np.float64) for each in e_step(targets, guesses, noise).confidence]
 
 
-def _filled(trust: Array, silent: Flags) -> Array:
+def _fill_silence(trust: Array, silent: Flags) -> Array:
     """Give `silent` pixels the confidence of those around them, or 1 if all are silent."""
     heard = (~silent).astype(np.float32)
     doubt = smooth((1 - trust) * heard, WIDTH) / (smooth(heard, WIDTH) + 0.05)

@@ -42,12 +42,11 @@ class Predictor(Saveable):
         if min(image.shape) < SIZE:
             raise ValueError(f"source has shape {image.shape}, smaller than a {SIZE}x{SIZE} patch")
         result = np.empty(image.shape)
-        runs = ([slice(n, n + TILE) for n in range(0, side, TILE)] for side in image.shape)
-        tiles = list(product(*runs))
-        for tile in progress(tiles, len(tiles), "predict"):
-            outer, inner = zip(*(widened(run, MARGIN) for run in tile), strict=True)
-            guess = self._guess(self.source_scale.standard(image[outer]))
-            result[tile] = self.target_scale.original(guess[inner])
+        corners = list(product(*(range(0, side, TILE) for side in image.shape)))
+        for top, left in progress(corners, len(corners), "predict"):
+            outer, inner = zip(widened(top, TILE, MARGIN), widened(left, TILE, MARGIN), strict=True)
+            guess = self._guess(self.source_scale.standard(image[outer]))[inner]
+            result[top : top + TILE, left : left + TILE] = self.target_scale.original(guess)
         return result
 
     def _guess(self, source: Array) -> Array:

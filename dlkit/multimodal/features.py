@@ -7,13 +7,13 @@ import scipy
 
 from dlkit.core.arrays import Array
 from dlkit.core.jit import kernel
-from dlkit.multimodal.parts import bands, map_each
-from dlkit.multimodal.pyramid import Level, mean_square, zero_filled
+from dlkit.multimodal.parts import map_bands
+from dlkit.multimodal.pyramid import Level, zero_filled
 
 REACH = 3  # neighbours on each side of a pixel that make its local mean
 
 
-def detail(level: Level, spacing: int = 1) -> Level:
+def unshaded(level: Level, spacing: int = 1) -> Level:
     """The image without its shading, squashed so that no small bright part outvotes the rest.
 
     Shading is the mean of 7 x 7 neighbours that lie `spacing` pixels apart.
@@ -21,11 +21,9 @@ def detail(level: Level, spacing: int = 1) -> Level:
     pad, values = REACH * spacing, np.empty_like(level.values)
     padded = np.full(np.add(values.shape, 2 * pad), np.nan, np.float32)
     padded[pad:-pad, pad:-pad] = level.values
-    map_each(
-        lambda rows: _high_pass(padded[rows.start :], spacing, values[rows]), bands(values.shape)
-    )
-    gain = 1 / (2 * math.sqrt(mean_square(values)) + 1e-6)
-    map_each(lambda rows: np.tanh(gain * values[rows], out=values[rows]), bands(values.shape))
+    map_bands(lambda band, top: _high_pass(padded[top:], spacing, band), values)
+    gain = 1 / (2 * math.sqrt(level.holding(values).power) + 1e-6)
+    map_bands(lambda band, _: np.tanh(gain * band, out=band), values)
     return level.holding(values)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from dlkit.core.arrays import Array
 from dlkit.core.jit import kernel
-from dlkit.multimodal.parts import in_bands
+from dlkit.multimodal.parts import filtered
 from dlkit.multimodal.training import TrainingSet
 
 BINS = 64
@@ -20,7 +20,7 @@ class Lookup:
     values: Array
 
     def __call__(self, source: Array, guess: Array) -> Array:
-        return in_bands(lambda band: np.interp(band, self.levels, self.values), source)
+        return filtered(lambda band: np.interp(band, self.levels, self.values), source)
 
 
 def learn_lookup(training: TrainingSet, guesses: list[Array]) -> Lookup:

@@ -1,4 +1,4 @@
-"""Work split into parts that threads can share: items of a list, or windows of an image."""
+"""Work split into parts that threads can share: items of a list, or bands of an image's rows."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
@@ -23,24 +23,26 @@ def map_each(
     return list(map_chunks(lambda which: work(items[which.start]), len(items), 1, label))
 
 
-def bands(shape: tuple[int, ...], pixels: int = KERNEL_BAND) -> list[slice]:
-    """The rows of an image, in runs of about that many `pixels`."""
-    rows = max(1, pixels // shape[1])
-    return [slice(top, min(top + rows, shape[0])) for top in range(0, shape[0], rows)]
+def map_bands(
+    work: Callable[[np.ndarray, int], Result], image: np.ndarray, pixels: int = KERNEL_BAND
+) -> list[Result]:
+    """`work(band, top)` for views of about that many `pixels`, each starting at row `top`."""
+    rows = max(1, pixels // image.shape[1])
+    return map_each(lambda top: work(image[top : top + rows], top), range(0, len(image), rows))
 
 
-def widened(run: slice, margin: int) -> tuple[slice, slice]:
-    """A run of pixels with a margin at each end, and where the run lies within that."""
-    start = max(run.start - margin, 0)
-    return slice(start, run.stop + margin), slice(run.start - start, run.stop - start)
+def filtered(local: Callable[..., Any], *images: np.ndarray, margin: int = 0) -> np.ndarray:
+    """`local(*images)` band by band, for a filter that looks no further than `margin` pixels."""
 
-
-def in_bands(local: Callable[..., Any], *images: np.ndarray, margin: int = 0) -> np.ndarray:
-    """`local(*images)` on all cores, if each pixel depends only on those within `margin` of it."""
-
-    def work(band: slice) -> np.ndarray:
-        outer, inner = widened(band, margin)
+    def work(band: np.ndarray, top: int) -> np.ndarray:
+        outer, inner = widened(top, len(band), margin)
         return local(*(image[outer] for image in images))[inner]
 
-    shape = images[0].shape
-    return np.vstack(map_each(work, bands(shape, max(FILTER_BAND, 12 * margin * shape[1]))))
+    pixels = max(FILTER_BAND, 12 * margin * images[0].shape[1])
+    return np.vstack(map_bands(work, images[0], pixels))
+
+
+def widened(start: int, length: int, margin: int) -> tuple[slice, slice]:
+    """A run of pixels with a margin at each end, and where the run lies within that."""
+    before = min(start, margin)
+    return slice(start - before, start + length + margin), slice(before, before + length)

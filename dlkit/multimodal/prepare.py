@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from dlkit.core import checks, limits
 from dlkit.core.arrays import Array, Flags
 from dlkit.core.jit import kernel
-from dlkit.multimodal.parts import bands, map_each, widened
+from dlkit.multimodal.parts import map_bands, widened
 from dlkit.multimodal.pyramid import SMOOTHING, Level, blur
 
 SMALLEST_SIDE = 8
@@ -18,7 +18,9 @@ THINNEST = 250  # length over width; the search turns an image on a square as lo
 def finest_level(name: str, image: ArrayLike, mask: ArrayLike | None) -> Level:
     """The valid part of `image`, checked, freed of its units, and lightly smoothed."""
     limits.pixels(name, getattr(image, "shape", ()))
-    image = checks.numeric_array(name, image, 2) if mask is None else np.asanyarray(image)
+    if mask is not None and np.ma.is_masked(image):  # numpy's mask may lie under ours
+        image = np.ma.filled(np.ma.asarray(image).astype(float), np.nan)
+    image = checks.numeric_array(name, image, 2)
     valid = np.ones(image.shape, bool) if mask is None else _checked_mask(name, mask, image.shape)
     rows, columns = np.flatnonzero(valid.any(axis=1)), np.flatnonzero(valid.any(axis=0))
     box = slice(rows[0], rows[-1] + 1), slice(columns[0], columns[-1] + 1)
@@ -26,12 +28,12 @@ def finest_level(name: str, image: ArrayLike, mask: ArrayLike | None) -> Level:
     low, high = _range(name, image, valid)
     values = np.empty(image.shape, np.float32)
 
-    def fill(band: slice) -> None:
-        outer, inner = widened(band, 1)
+    def fill(band: Array, top: int) -> None:
+        outer, inner = widened(top, len(band), 1)
         scaled = _rescaled(checks.for_kernel(image[outer]), valid[outer].copy(), low, high)
-        blur(scaled, SMOOTHING, 1, inner.start, values[band])
+        blur(scaled, SMOOTHING, 1, inner.start, band)
 
-    map_each(fill, bands(image.shape))
+    map_bands(fill, values)
     level = Level(values, np.array([rows[0], columns[0]], float), 1)
     scattered = level.area < values.size / 2 and level.sample_count < SMALLEST_SIDE**2 / 2
     if min(values.shape) < SMALLEST_SIDE or scattered:
@@ -43,8 +45,6 @@ def finest_level(name: str, image: ArrayLike, mask: ArrayLike | None) -> Level:
 
 def _checked_mask(name: str, mask: ArrayLike, shape: tuple[int, ...]) -> Flags:
     mask = np.asarray(mask)
-    if len(shape) != 2:
-        raise ValueError(f"{name} must be 2-D, but has shape {shape}")
     if mask.dtype != bool:
         raise ValueError(f"{name}_mask must be boolean, True where valid, not {mask.dtype}")
     if mask.shape != shape:
@@ -58,13 +58,12 @@ def _range(name: str, image: np.ndarray, valid: Flags) -> tuple[float, float]:
     """The range of the valid pixels, short of any hot ones far beyond the rest."""
     step = np.count_nonzero(valid) // 4096 | 1
 
-    def survey(band: slice) -> tuple[list, np.ndarray]:
-        seen = image[band].ravel() if valid[band].all() else image[band][valid[band]]
-        seen = checks.numeric_array(name, seen, 1)
-        return [seen.min(), seen.max()], seen[::step].copy()
+    def survey(band: np.ndarray, top: int) -> tuple[np.ndarray, np.ndarray]:
+        chosen = valid[top : top + len(band)]
+        seen = band.ravel() if chosen.all() else band[chosen]
+        return np.array([seen.min(), seen.max()]) if seen.size else seen, seen[::step].copy()
 
-    occupied = [band for band in bands(image.shape) if valid[band].any()]
-    ends, some = (np.hstack(each) for each in zip(*map_each(survey, occupied), strict=True))
+    ends, some = map(np.hstack, zip(*map_bands(survey, image), strict=True))
     least, most = float(checks.real_array(name, ends, 1).min()), float(ends.max())
     if most - least <= 1e-13 * abs(most):
         raise ValueError(f"{name} is blank: every valid pixel is {most:g}")

@@ -9,7 +9,7 @@ import numpy as np
 
 from dlkit.core.arrays import Array
 from dlkit.core.jit import kernel
-from dlkit.multimodal.parts import bands, map_each
+from dlkit.multimodal.parts import map_bands, map_each
 from dlkit.multimodal.sampling import interpolate, lattice
 
 CHUNK_SAMPLES = 50_000
@@ -38,7 +38,8 @@ class Level:
     @cached_property
     def power(self) -> float:
         """The mean square of the valid pixels."""
-        return mean_square(self.values)
+        sums = map_bands(lambda band, _: np.sum(zero_filled(band**2)), self.values)
+        return float(sum(sums)) / max(self.area, 1)
 
     @cached_property
     def middle(self) -> Array:
@@ -73,10 +74,7 @@ class Level:
         """Lightly smoothed, then averaged over squares of `factor` pixels."""
         taps = np.convolve(SMOOTHING, np.ones(factor, np.float32) / factor)
         small = np.empty([side // factor for side in self.values.shape], np.float32)
-        map_each(
-            lambda rows: blur(self.values, taps, factor, rows.start, small[rows]),
-            bands(small.shape),
-        )
+        map_bands(lambda band, top: blur(self.values, taps, factor, top, band), small)
         return Level(small, self.origin + self.scale * (factor - 1) / 2, self.scale * factor)
 
     def holding(self, values: Array) -> "Level":
@@ -98,16 +96,6 @@ def count_valid(values: Array) -> int:
 
 def zero_filled(values: Array) -> Array:
     return np.where(np.isnan(values), 0, values)
-
-
-@kernel
-def mean_square(image: Array) -> float:
-    total = count = 0.0
-    for i in range(image.shape[0]):
-        for j in range(image.shape[1]):
-            total += 0.0 if math.isnan(image[i, j]) else image[i, j] ** 2
-            count += not math.isnan(image[i, j])
-    return total / max(count, 1.0)
 
 
 @kernel

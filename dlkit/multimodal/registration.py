@@ -11,7 +11,7 @@ from dlkit.core import checks
 from dlkit.core.arrays import Array
 from dlkit.core.threads import serial_blas
 from dlkit.multimodal.costs import COSTS, Cost
-from dlkit.multimodal.features import detail, grain
+from dlkit.multimodal.features import unshaded, grain
 from dlkit.multimodal.prepare import finest_level
 from dlkit.multimodal.pyramid import Level, pyramids
 from dlkit.multimodal.refine import coarse_to_fine, descend, transform_of
@@ -76,18 +76,18 @@ def _align(fixed: Level, moving: Level, shape: tuple[int, ...], metric: str) -> 
     score, depth, pose = max(reversed(looks), key=lambda look: look[0])
     levels, cost = levels[: depth + 1], COSTS[metric]
     if _shading_misleads(*levels[depth], pose, cost):
-        spacings = [2 ** (depth - n) for n in range(depth + 1)]
-        levels = [(detail(a, n), detail(b, n)) for (a, b), n in zip(levels, spacings, strict=True)]
+        step = 2**depth  # shading is as wide on every level
+        levels = [(unshaded(a, step // a.scale), unshaded(b, step // b.scale)) for a, b in levels]
     *_, last = coarse_to_fine(levels, transform_of(pose, *levels[depth], shape), cost)
     return last.transform, score
 
 
 def _shading_misleads(fixed: Level, moving: Level, pose: Array, cost: Cost) -> bool:
     """Whether the images agree better without their shading, or it drags them from the match."""
-    *_, (end, shaded) = descend(fixed, moving, pose, cost, 0.1)
-    fixed, moving = detail(fixed), detail(moving)
-    unshaded, _ = cost(fixed, moving, pose)
-    return unshaded < shaded or math.dist(end, pose) > 0.5 * math.sqrt(grain(fixed))
+    *_, (end, cost_with) = descend(fixed, moving, pose, cost, 0.1)
+    fixed, moving = unshaded(fixed), unshaded(moving)
+    cost_without, _ = cost(fixed, moving, pose)
+    return cost_without < cost_with or math.dist(end, pose) > 0.5 * math.sqrt(grain(fixed))
 
 
 def _search_scale(levels: list[tuple[Level, Level]], area: int) -> tuple[int, int]:

@@ -10,7 +10,7 @@ from dlkit.core import checks, limits
 from dlkit.core.arrays import Array, Flags
 from dlkit.core.files import Saveable
 from dlkit.core.jit import kernel
-from dlkit.multimodal.parts import bands, map_each
+from dlkit.multimodal.parts import map_bands
 
 Point = tuple[float, float]  # (row, column)
 
@@ -80,13 +80,8 @@ class Rigid(Saveable):
 
     def _warp(self, image: np.ndarray, fill: float, nearest: bool) -> Array:
         image, result = checks.for_kernel(image), np.empty(self.shape)
-        rotation, corner = self.rotation, self.map_points((0, 0))
-        map_each(
-            lambda rows: _resample(
-                image, rotation, corner, fill, nearest, rows.start, result[rows]
-            ),
-            bands(self.shape),
-        )
+        R, corner = self.rotation, self.map_points((0, 0))
+        map_bands(lambda band, top: _resample(image, R, corner, fill, nearest, top, band), result)
         return result
 
 

@@ -12,7 +12,7 @@ import scipy
 from dlkit.core.arrays import Array
 from dlkit.core.threads import map_chunks
 from dlkit.multimodal.costs import moments, ssd_cost
-from dlkit.multimodal.features import detail, edges, grain
+from dlkit.multimodal.features import unshaded, edges, grain
 from dlkit.multimodal.pyramid import Level, zero_filled
 from dlkit.multimodal.refine import descend
 from dlkit.multimodal.sampling import interpolate
@@ -49,9 +49,9 @@ def _winner(matches: Array, radius: float) -> tuple[Array, float]:
 
 
 def _finalists(fixed: Level, moving: Level, factor: int, count: int, reversible: bool) -> Array:
-    small = detail(fixed.shrunk(factor))
-    peaks = _peaks(small, detail(moving.shrunk(factor)), reversible)
-    fixed, moving = detail(fixed), detail(moving)
+    small = unshaded(fixed.shrunk(factor))
+    peaks = _peaks(small, unshaded(moving.shrunk(factor)), reversible)
+    fixed, moving = unshaded(fixed), unshaded(moving)
     reverse = moving.holding(-moving.values)
     freedom = fixed.area / math.sqrt(grain(fixed) * grain(moving))
     matches = []

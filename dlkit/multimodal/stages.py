@@ -16,7 +16,7 @@ from dlkit.core.threads import run_chunks
 from dlkit.images.patches import PatchGrid
 from dlkit.multimodal.chain import Learner, average_patches
 from dlkit.multimodal.lookup import learn_lookup
-from dlkit.multimodal.parts import in_bands, map_each
+from dlkit.multimodal.parts import filtered, map_each
 from dlkit.multimodal.ridge import ridge
 from dlkit.multimodal.training import SIZE, TrainingSet, by_pair
 from dlkit.sparse.atoms import unit_columns
@@ -31,14 +31,14 @@ PAD = VIEW * max(SPACINGS) // 2
 GUESS, CODES = slice(SIZE**2, 2 * SIZE**2), slice(2 * SIZE**2, None)  # places among the features
 
 
-def smoothed(image: Array, spacing: int) -> Array:
+def padded_blur(image: Array, spacing: int) -> Array:
     """The image blurred to suit samples `spacing` apart, and padded for views near its edge."""
     blur = partial(scipy.ndimage.gaussian_filter, sigma=0.45 * spacing * (spacing > 1))
-    return np.pad(in_bands(blur, image, margin=2 * spacing), PAD, "reflect")
+    return np.pad(filtered(blur, image, margin=2 * spacing), PAD, "reflect")
 
 
 def cut_views(padded: Array, corners: Indices, spacing: int) -> Array:
-    """The view about the middle of each patch, from a `smoothed` image: (VIEW^2, n)."""
+    """The view about the middle of each patch, from a `padded_blur`: (VIEW^2, n)."""
     line = PAD + (SIZE - (VIEW - 1) * spacing) // 2 + spacing * np.arange(VIEW)
     offsets = np.add.outer(line * padded.shape[1], line).ravel()
     return padded.take((corners @ [padded.shape[1], 1])[:, None] + offsets).T
@@ -67,7 +67,7 @@ class ViewDictionary:
 def learn_views(training: TrainingSet, images: list[Array], spacing: int) -> ViewDictionary:
     """(M1) with non-negative codes, on views of `images` stacked on the target patches."""
     pairs, skip = zip(images, training.corners, strict=True), training.Y.shape[1] // 8192 + 1
-    views = np.hstack([cut_views(smoothed(x, spacing), c, spacing) for x, c in pairs])[:, ::skip]
+    views = np.hstack([cut_views(padded_blur(x, spacing), c, spacing) for x, c in pairs])[:, ::skip]
     spread = max(float(views.std()), 1e-3)
     X = np.vstack([views / spread, training.Y[:, ::skip]])
     D = learn(X, N_ATOMS, PENALTY, epochs=1, positive=True, seed=training.seed).atoms
@@ -83,7 +83,7 @@ class Features:
 
     def prepare(self, source: Array, guess: Array) -> list[Array]:
         image = source if self.reads == "source" else guess
-        return [source, guess, *(smoothed(image, each.spacing) for each in self.dictionaries)]
+        return [source, guess, *(padded_blur(image, each.spacing) for each in self.dictionaries)]
 
     def cut(self, prepared: list[Array], grid: PatchGrid, which: Indices | slice) -> Array:
         """f = [source patch; guess patch; codes at each scale] for some patches."""
@@ -123,7 +123,7 @@ def learn_stage(
     F = np.empty((Y.shape[1], CODES.start + N_ATOMS * len(spacings)), np.float32)
     grids, places = training.pairs.grids, training.places
     for pair in zip(training.sources, guesses, grids, places, by_pair(F, places), strict=True):
-        _fill(features, *pair)
+        _write_features(features, *pair)
     # Ridge shrinks toward the guess, which is safe; but a rough picture is better redrawn.
     lacking = Y - F[:, GUESS].T
     redraw = reads == "guess" and np.linalg.norm(lacking) ** 2 > ROUGH * lacking.size
@@ -139,7 +139,7 @@ def _saturation(Y: Array) -> tuple[float, float]:
     return (Y.min() if low - least < 0.25 else -np.inf, Y.max() if most - high < 0.25 else np.inf)
 
 
-def _fill(
+def _write_features(
     features: Features, source: Array, guess: Array, grid: PatchGrid, places: Indices, F: Array
 ) -> None:
     """Write the features of one pair's training patches into the rows of F."""

@@ -12,7 +12,7 @@ from dlkit.core.arrays import Array, Indices, Seed
 from dlkit.images.patches import PatchGrid
 from dlkit.multimodal.confidence import decide
 from dlkit.multimodal.pairs import Pairs
-from dlkit.multimodal.parts import in_bands
+from dlkit.multimodal.parts import filtered
 from dlkit.multimodal.ridge import FOLDS
 
 SIZE = 10  # of the patches that are predicted
@@ -80,4 +80,4 @@ def _share_kept(grid: PatchGrid, confidence: Array, places: Indices) -> Array:
     def share(band: Array) -> Array:
         return scipy.ndimage.uniform_filter(decide(band), SIZE, output=np.float32)
 
-    return in_bands(share, confidence, margin=SIZE)[tuple(grid.corners(places).T + SIZE // 2)]
+    return filtered(share, confidence, margin=SIZE)[tuple(grid.corners(places).T + SIZE // 2)]

@@ -1,6 +1,6 @@
-"""Accuracy, time and memory of paper M's methods, on images that they did not learn from.
+"""Accuracy of paper M's methods, on images that they did not learn from.
 
-    python tests/benchmarks/multimodal.py [noise] [bands] [prediction] [registration] [cost]
+    python tests/benchmarks/multimodal.py [noise] [bands] [prediction] [registration]
 
 Accuracy is the mean over three seeds. The T1/T2 and electron microscopy pairs are used only if
 they are present in the folder OUTSIDE, since they are not bundled.
@@ -160,27 +160,7 @@ def registration():
         )
 
 
-def cost():
-    def measured(work):
-        start = time.perf_counter()
-        result = work()
-        seconds = time.perf_counter() - start
-        tracemalloc.start()
-        work()
-        peak = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        return result, f"{seconds:.2f} s, {peak / 1e6:.0f} MB"
-
-    pair = dl.datasets.texture_pair()
-    dl.learn_multimodal(pair[0][:64, :64], pair[1][:64, :64])  # loads the compiled kernels
-    for copies in 1, 3:
-        source, target = (np.tile(image, (copies, copies)) for image in pair)
-        model, learning = measured(partial(dl.learn_multimodal, source, target))
-        _, predicting = measured(partial(model.predict, source))
-        print(f"{source.shape}: learn {learning}; predict {predicting}", flush=True)
-
-
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (noise, bands, prediction, registration, cost)}
+    parts = {part.__name__: part for part in (noise, bands, prediction, registration)}
     for chosen in sys.argv[1:] or parts:
         parts[chosen]()

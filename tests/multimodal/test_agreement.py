@@ -3,7 +3,7 @@ import pytest
 
 import dlkit as dl
 from dlkit.multimodal.agreement import discordance, e_step, fit_mixture, looks_white, smooth
-from dlkit.multimodal.stages import smoothed
+from dlkit.multimodal.stages import padded_blur
 
 TARGET = dl.datasets.texture_pair()[1][:200, :200]
 
@@ -46,7 +46,7 @@ def test_bands_leave_no_seams(monkeypatch):
 
     def maps():
         noise = looks_white(target)
-        return noise, e_step([target], [guess], [noise]).confidence[0], smoothed(target, 4)
+        return noise, e_step([target], [guess], [noise]).confidence[0], padded_blur(target, 4)
 
     whole = maps()
     monkeypatch.setattr("dlkit.multimodal.parts.FILTER_BAND", 1)

@@ -7,7 +7,7 @@ import dlkit as dl
 from dlkit.multimodal.baselines import mean_of, nearest
 from dlkit.multimodal.model import learn_predictor
 from dlkit.multimodal.ridge import RIDGES, ridge
-from dlkit.multimodal.stages import cut_views, smoothed
+from dlkit.multimodal.stages import cut_views, padded_blur
 
 SOURCE, TARGET = dl.datasets.texture_pair()
 
@@ -44,7 +44,7 @@ def test_a_lookup_table_learns_a_curve_that_turns_back():
 @pytest.mark.parametrize("spacing", [1, 2, 4])
 def test_views_are_centred_on_their_patch(spacing):
     rows = np.indices((80, 80))[0] / 1
-    view = cut_views(smoothed(rows, spacing), np.array([[30, 41]]), spacing).reshape(6, 6)
+    view = cut_views(padded_blur(rows, spacing), np.array([[30, 41]]), spacing).reshape(6, 6)
     assert view.mean() == pytest.approx(34.5, abs=0.51)
     assert np.diff(view, axis=0) == pytest.approx(spacing)
 

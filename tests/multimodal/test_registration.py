@@ -15,6 +15,7 @@ from dlkit.experiments.perturbations import (
     perturbations,
     registration_errors,
 )
+from dlkit.multimodal import parts
 from dlkit.multimodal.refine import refine_steps
 
 OUTSIDE = Path(__file__).resolve().parents[3] / "shared/data/outside"
@@ -52,6 +53,14 @@ def test_finds_any_rotation_and_shift(metric, angle, down, across):
 def test_registers_from_afar(metric, scene, shift):
     moving = np.roll(scene, shift, (0, 1))
     assert_shift(dl.register(scene[30:94, 30:94], moving[30:94, 30:94], metric), shift)
+
+
+def test_the_descent_does_not_stop_early_along_streaks():
+    truth = dl.Rigid((160, 160), 3, (4.3, -6.6))
+    for seed in range(8):
+        scene = smooth(truth.shape, (1, 25), seed)
+        moving, valid = perturb(scene + 0.05 * smooth(truth.shape, 0, 99), truth)
+        assert landmark_error(dl.register(scene, moving, "ssd", valid), truth) < 0.15
 
 
 @both_metrics
@@ -105,6 +114,7 @@ def test_masked_pixels_are_ignored_and_inputs_left_alone(metric):
     found = dl.register(FIXED, decoy, metric, moving_mask=valid)
     assert_shift(found, (5, -9))
     assert dl.register(FIXED, holed, metric, moving_mask=valid) == found
+    assert dl.register(FIXED, np.ma.masked_invalid(holed), metric, moving_mask=valid) == found
     assert np.isfinite(found.resample(holed)).any()
     assert_shift(dl.register(decoy, FIXED, metric, fixed_mask=valid), (-5, 9))
 
@@ -144,6 +154,15 @@ def test_a_symmetric_image_warns_and_takes_the_smallest_turn():
 def test_bad_input_is_named(change, message):
     with pytest.raises(ValueError, match=message):
         dl.register(**{"fixed": FIXED, "moving": MOVING} | change)
+
+
+@both_metrics
+def test_bands_leave_no_seams(metric, monkeypatch):
+    valid = np.indices(MOVING.shape)[0] % 60 < 45
+    shaded = MOVING + np.arange(96) / 30
+    expected = dl.register(FIXED, shaded, metric, valid)
+    monkeypatch.setattr(parts.map_bands, "__defaults__", (700,))
+    assert landmark_error(dl.register(FIXED, shaded, metric, valid), expected) < 1e-3
 
 
 def test_threads_give_the_same_answer():

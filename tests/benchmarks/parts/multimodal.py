@@ -49,8 +49,9 @@ def on_image(side):
 def rows():
     for count in 1000, 20_000:
         yield from on_patches(count)
-    for learn in dl.learn_coupled, dl.learn_multimodal:
-        for side in 64, 1024:
-            yield from on_pair(learn, side)
+    for side in 64, 1024:
+        yield from on_pair(dl.learn_coupled, side)
+    for side in 64, 512, 1024:
+        yield from on_pair(dl.learn_multimodal, side)
     for side in 64, 4000:
         yield from on_image(side)

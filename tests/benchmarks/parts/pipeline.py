@@ -108,6 +108,6 @@ def case(job):
 def rows():
     cells = np.array(dl.datasets.microscopy())[:, 7]
     yield case(Job("cells", cells, 10, 100, 4000, 0.1))
-    brick, grass = (np.array(dl.datasets.texture_pair(name))[:, :300] for name in ("brick", "grass"))
+    brick, grass = (np.array(dl.datasets.texture_pair(n))[:, :300] for n in ("brick", "grass"))
     yield case(Job("brick", brick, 8, 80, 10_000, 0.25))
     yield case(Job("grass", grass, 12, 150, 6000, 0.35))
