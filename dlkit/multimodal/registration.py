@@ -11,7 +11,7 @@ from dlkit.core import checks
 from dlkit.core.arrays import Array
 from dlkit.core.threads import serial_blas
 from dlkit.multimodal.costs import COSTS, Cost
-from dlkit.multimodal.features import unshaded, grain
+from dlkit.multimodal.features import grain, unshaded
 from dlkit.multimodal.prepare import finest_level
 from dlkit.multimodal.pyramid import Level, pyramids
 from dlkit.multimodal.refine import coarse_to_fine, descend, transform_of

@@ -12,7 +12,7 @@ import scipy
 from dlkit.core.arrays import Array
 from dlkit.core.threads import map_chunks
 from dlkit.multimodal.costs import moments, ssd_cost
-from dlkit.multimodal.features import unshaded, edges, grain
+from dlkit.multimodal.features import edges, grain, unshaded
 from dlkit.multimodal.pyramid import Level, zero_filled
 from dlkit.multimodal.refine import descend
 from dlkit.multimodal.sampling import interpolate

@@ -7,10 +7,7 @@ they are present in the folder OUTSIDE, since they are not bundled.
 """
 
 import sys
-import time
-import tracemalloc
 import warnings
-from functools import partial
 from pathlib import Path
 
 import numpy as np

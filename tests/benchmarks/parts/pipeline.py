@@ -95,13 +95,14 @@ def case(job):
     with threadpool_limits(1, "blas"):  # its threads are OpenMP's; BLAS threads only hinder them
         runs = [timed(partial(with_spams, job, rounds, cholesky)) for cholesky in (False, True)]
     theirs, other = min(runs, key=lambda run: run[0])
+    errors = f"dlkit {ssr(guess, job.truth):.1f}, SPAMS {ssr(other, job.truth):.1f}"
     return row(
         "paper M as printed",
         f"{job.name}, {job.count:,} patches of {job.side}x{job.side}, {job.n_atoms} atoms",
         ours,
         peers={"SPAMS": theirs},
         megabytes=megabytes,
-        note=f"{rounds} rounds; SSR: dlkit {ssr(guess, job.truth):.1f}, SPAMS {ssr(other, job.truth):.1f}",
+        note=f"{rounds} rounds; SSR: {errors}",
     )
 
 
