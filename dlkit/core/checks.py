@@ -54,7 +54,8 @@ def float_array(name: str, value: ArrayLike, *dimensions: int) -> Array:
 
 def for_kernel(array: NDArray[Any]) -> Array:
     """The one array type that kernels are compiled for; any other would compile them again."""
-    return np.require(array, np.float64, ["C", "ALIGNED", "WRITEABLE", "ENSUREARRAY"])
+    array = np.asarray(array, np.float64, order="C")
+    return array if array.flags.behaved else array.copy()  # aligned and writeable
 
 
 def image(name: str, value: ArrayLike) -> Array:

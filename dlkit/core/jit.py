@@ -6,20 +6,30 @@ Kernels that call each other must share a file: numba's cache does not see an ed
 import sys
 from collections.abc import Callable
 from functools import cache
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable)
+
+# These two flags let sums use vector instructions; plain fastmath=True would also hide NaN.
+ARITHMETIC: dict[str, Any] = {"fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
 
 
 def kernel(function: Function) -> Function:
     """Compile `function` at its first call, keep the result on disk, and run it without the GIL."""
-    # These two flags let sums use vector instructions; plain fastmath=True would also hide NaN.
-    flags = {"reassoc", "contract"}
-    compiled = numba.njit(function, cache=True, nogil=True, fastmath=flags, error_model="numpy")
-    return cast(Function, compiled)
+    return cast(Function, numba.njit(function, cache=True, nogil=True, **ARITHMETIC))
+
+
+def inlined(function: Function) -> Function:
+    """Make `function` a step that kernels can take. It may not allocate an array.
+
+    That spares numba from counting references to arrays, which in a short step costs more than the
+    arithmetic. Called from Python, the function runs uncompiled.
+    """
+    return register_jitable(_nrt=False, forceinline=True, **ARITHMETIC)(function)
 
 
 @cache

@@ -8,10 +8,11 @@ two threads call it at once or after a fork.
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import cache
+from itertools import repeat
 from typing import TypeVar
 
 import numba
@@ -30,10 +31,14 @@ class _Process:
     """What the threads of one process share."""
 
     def __init__(self) -> None:
-        self.blas = ThreadpoolController().select(user_api="blas")
+        self.blas = ThreadpoolController().select(user_api="blas").lib_controllers
         self.blas_is_limited = threading.Lock()
         # Some builds of BLAS keep a limit for each thread, so the workers set their own.
-        self.pool = ThreadPoolExecutor(THREADS, _WORKER, lambda: self.blas.limit(limits=1))
+        self.pool = ThreadPoolExecutor(THREADS, _WORKER, self.limit_blas, (repeat(1),))
+
+    def limit_blas(self, limits: Iterable[int]) -> None:
+        for library, threads in zip(self.blas, limits, strict=False):
+            library.set_num_threads(threads)
 
 
 @cache
@@ -46,12 +51,18 @@ def _process(pid: int) -> _Process:
 def serial_blas() -> Iterator[None]:
     """Hold BLAS to one thread: its own threads would compete with ours, and change rounding."""
     shared = _process(os.getpid())
-    with ExitStack() as stack:
-        # Only the first caller in sets the limit: it must be lifted by the thread that set it.
-        if shared.blas_is_limited.acquire(blocking=False):
-            stack.callback(shared.blas_is_limited.release)
-            stack.enter_context(shared.blas.limit(limits=1))
+    # Only the first caller in sets the limit: it must be lifted by the thread that set it.
+    if not shared.blas_is_limited.acquire(blocking=False):
         yield
+        return
+    before: list[int] = []
+    try:
+        before = [library.num_threads for library in shared.blas]
+        shared.limit_blas(repeat(1))
+        yield
+    finally:
+        shared.limit_blas(before)
+        shared.blas_is_limited.release()
 
 
 def map_chunks(
@@ -63,9 +74,9 @@ def map_chunks(
     """
     chunks = [slice(start, min(start + size, total)) for start in range(0, total, size)]
     with serial_blas():
-        if threading.current_thread().name.startswith(_WORKER):
+        if len(chunks) == 1 or threading.current_thread().name.startswith(_WORKER):
             yield from map(work, chunks)  # a worker that waited for the pool would wait for itself
-        elif THREADS == 1 or len(chunks) == 1:
+        elif THREADS == 1:
             yield from progress(map(work, chunks), len(chunks), label)
         else:
             yield from progress(_in_pool(work, chunks), len(chunks), label)

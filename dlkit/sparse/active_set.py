@@ -1,7 +1,9 @@
 """Kernels of the two solvers that grow a code one atom at a time: the exact lasso and OMP.
 
 Both need only the Gram matrix G = D'D and a signal's correlations b = D'x. The correlations of the
-residual are then c = b - G a. S is the set of active atoms, and L L' = G[S, S].
+residual are then c = b - G a. S is the set of active atoms, and the columns of D[:, S] Z are an
+orthonormal basis for them, so that Z Z' is the inverse of G[S, S]. Keeping Z in place of a Cholesky
+factor turns each triangular solve, whose rows must wait for one another, into a product.
 """
 
 from typing import NamedTuple, cast
@@ -9,8 +11,8 @@ from typing import NamedTuple, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from dlkit.core.arrays import Array, Indices
-from dlkit.core.jit import kernel
+from dlkit.core.arrays import LANES, Array, Flags, Indices, aligned_rows
+from dlkit.core.jit import inlined, kernel
 from dlkit.core.limits import MAX_ATOMS
 
 GROUP = 32  # a sweep over the atoms nominates one from each run of this many
@@ -19,37 +21,52 @@ SLACK = 1e-11  # a correlation may exceed the penalty by this share of it
 ROUNDING = 1e-15
 EMPTY = cast(int, np.int64(0))  # given a literal 0, numba would compile every step twice
 
+Rows = NDArray[np.uint64]  # unsigned, which spares numba a test for negative indices
+
+
+class Gram(NamedTuple):
+    """G = D'D, of which the rows that are not `known` are computed when their atom enters."""
+
+    G: Array
+    known: Flags
+    atoms: Array  # D', one atom per row
+
 
 class ActiveSet(NamedTuple):
     """Room for one signal's active atoms, reused for the next. The first `size` rows count."""
 
-    atoms: NDArray[np.uint64]  # unsigned, which spares numba a test for negative indices
+    atoms: Rows
     values: Array  # their coefficients
     signs: Array
-    L: Array  # the diagonal holds reciprocals, since multiplying is faster than dividing
-    row: Array  # the row of L that the entering atom will have
-    mix: Array  # the combination of active atoms that is nearest to the entering atom
+    Z: Array  # zero from column `size` to the end of that vector of lanes
+    overlaps: Array  # G[S, j] for the entering atom j
+    shadow: Array  # minus that atom's coordinates in the orthonormal basis
+    mix: Array  # the combination of active atoms that is nearest to it
+    in_order: Rows  # 0, 1, 2, ...
     c: Array  # padded with zeros to whole groups
     keys: Indices  # one per group
 
 
 def active_set(room: int, n_atoms: int) -> ActiveSet:
     """An empty set with room for that many atoms."""
-    values, signs, row, mix = np.zeros((4, room))
-    keys = np.zeros(-(-n_atoms // GROUP), np.int64)
-    atoms, L, c = np.zeros(room, np.uint64), np.empty((room, room)), np.zeros(len(keys) * GROUP)
-    return ActiveSet(atoms, values, signs, L, row, mix, c, keys)
+    keys = np.empty(-(-n_atoms // GROUP), np.int64)
+    c = aligned_rows(1, len(keys) * GROUP)[0, : len(keys) * GROUP]
+    c[n_atoms:] = 0
+    rows = aligned_rows(room + 8, room + 3)  # `_project` works on four rows at a time
+    atoms, in_order = np.empty(room, np.uint64), np.arange(room, dtype=np.uint64)
+    values, signs, overlaps, shadow, mix = rows[0], rows[1], rows[2], rows[3], rows[4]
+    return ActiveSet(atoms, values, signs, rows[5:], overlaps, shadow, mix, in_order, c, keys)
 
 
 @kernel
 def lasso(
-    G: Array, B: Array, penalty: float, positive: bool, limit: int, S: ActiveSet, A: Array
+    gram: Gram, B: Array, penalty: float, positive: bool, limit: int, S: ActiveSet, A: Array
 ) -> int:
     """Solve one lasso per row of B into the zeroed rows of A, letting `limit` atoms enter at most.
 
     Returns the number of signals that reached the limit.
     """
-    c, bits = S.c, S.c.view(np.int64)
+    G, c, bits = gram.G, S.c, S.c.view(np.int64)
     unfinished = 0
     for n in range(len(B)):
         b, size, entered, before = B[n], EMPTY, 0, -1
@@ -64,6 +81,7 @@ def lasso(
                 correlation, rounding = _recheck(G, b, S, size, j)  # after the earlier nominees
                 excess = (correlation if positive else abs(correlation)) - penalty
                 if excess > bar + rounding:
+                    _compute_row(gram, j)
                     size, moved = _enter(G, S, size, j, np.sign(correlation), excess)
                     if moved and entered == before:
                         bar = max(bar, WORTHWHILE * excess)
@@ -76,9 +94,9 @@ def lasso(
 
 
 @kernel
-def pursuit(G: Array, B: Array, surplus: Array, limit: int, S: ActiveSet, A: Array) -> None:
+def pursuit(gram: Gram, B: Array, surplus: Array, limit: int, S: ActiveSet, A: Array) -> None:
     """OMP on unit atoms, per row of B, until `limit` atoms or `surplus` energy is explained."""
-    bits = S.c.view(np.int64)
+    G, bits = gram.G, S.c.view(np.int64)
     for n in range(len(B)):
         b, size, explained = B[n], EMPTY, 0.0
         while size < limit and explained < surplus[n]:
@@ -88,7 +106,7 @@ def pursuit(G: Array, B: Array, surplus: Array, limit: int, S: ActiveSet, A: Arr
             if j < 0:
                 break
             correlation, rounding = _recheck(G, b, S, size, j)
-            _forward_solve(S, size)
+            _compute_row(gram, j)
             novelty, dependent = _project(G, S, size, j)
             if abs(correlation) <= 10 * rounding or dependent:
                 break
@@ -101,7 +119,7 @@ def pursuit(G: Array, B: Array, surplus: Array, limit: int, S: ActiveSet, A: Arr
             A[n, S.atoms[i]] = S.values[i]
 
 
-@kernel
+@inlined
 def _enter(
     G: Array, S: ActiveSet, size: int, j: int, sign: float, excess: float
 ) -> tuple[int, bool]:
@@ -110,7 +128,6 @@ def _enter(
     The active coefficients make way so that their correlations stay put, and any that reaches zero
     is dropped. An atom with no novelty needs no special case: it simply replaces an active one.
     """
-    _forward_solve(S, size)
     value = 0.0
     while True:
         novelty, dependent = _project(G, S, size, j)
@@ -128,21 +145,13 @@ def _enter(
         size -= 1
 
 
-@kernel
+@inlined
 def _correlate(G: Array, b: Array, S: ActiveSet, size: int, penalty: float) -> float:
     """c = b - G a for the inactive atoms. Returns how far the active ones are from +-penalty."""
-    atoms, a, c = S.atoms, S.values, S.c
+    atoms, c = S.atoms, S.c
     for j in range(len(b)):
         c[j] = b[j]
-    for i in range(0, size - 3, 4):  # four rows at a time, so that c is written less often
-        p, q, r, s = atoms[i], atoms[i + 1], atoms[i + 2], atoms[i + 3]
-        ap, aq, ar, as_ = a[i], a[i + 1], a[i + 2], a[i + 3]
-        for j in range(len(b)):
-            c[j] -= ap * G[p, j] + aq * G[q, j] + ar * G[r, j] + as_ * G[s, j]
-    for i in range(size - size % 4, size):
-        p, ap = atoms[i], a[i]
-        for j in range(len(b)):
-            c[j] -= ap * G[p, j]
+    _subtract_rows(c, _whole_lanes(len(b)), G, atoms, S.values, size)
     drift = 0.0
     for i in range(size):
         drift = max(drift, abs(c[atoms[i]] - penalty * S.signs[i]))
@@ -150,7 +159,7 @@ def _correlate(G: Array, b: Array, S: ActiveSet, size: int, penalty: float) -> f
     return drift
 
 
-@kernel
+@inlined
 def _rank_groups(bits: Indices, positive: bool, keys: Indices) -> None:
     """Find the strongest correlation of each group, from the bits of c read as integers.
 
@@ -166,7 +175,7 @@ def _rank_groups(bits: Indices, positive: bool, keys: Indices) -> None:
         keys[group] = best
 
 
-@kernel
+@inlined
 def _nominate(keys: Indices) -> int:
     """The strongest atom of the groups that have not had their turn, or -1."""
     best = 0
@@ -177,52 +186,55 @@ def _nominate(keys: Indices) -> int:
     return j if best >= MAX_ATOMS else -1
 
 
-@kernel
+@inlined
 def _recheck(G: Array, b: Array, S: ActiveSet, size: int, j: int) -> tuple[float, float]:
-    """Atom j's present correlation, and its rounding error. Leaves G[S, j] in S.row."""
+    """Atom j's present correlation, and its rounding error. Fills in its overlaps."""
     correlation, magnitude = b[j], abs(b[j])
     for i in range(size):
-        S.row[i] = G[S.atoms[i], np.uint64(j)]
-    for i in range(size):
-        share = S.row[i] * S.values[i]
-        correlation -= share
-        magnitude += abs(share)
+        overlap = S.overlaps[i] = G[S.atoms[i], np.uint64(j)]
+        correlation -= overlap * S.values[i]
+        magnitude += abs(overlap * S.values[i])
     return correlation, ROUNDING * magnitude
 
 
-@kernel
-def _forward_solve(S: ActiveSet, size: int) -> None:
-    """row <- inverse(L) row."""
-    L, row = S.L, S.row
-    for i in range(size):
-        total = row[i]
-        for k in range(i):
-            total -= L[i, k] * row[k]
-        row[i] = total * L[i, i]
+@inlined
+def _compute_row(gram: Gram, j: int) -> None:
+    G, known, atoms = gram
+    if not known[j]:
+        for k in range(G.shape[1]):
+            overlap = 0.0
+            for pixel in range(atoms.shape[1] if k < len(atoms) else 0):
+                overlap += atoms[np.uint64(j), pixel] * atoms[k, pixel]
+            G[j, k] = overlap
+        known[j] = True
 
 
-@kernel
+@inlined
 def _project(G: Array, S: ActiveSet, size: int, j: int) -> tuple[float, bool]:
-    """mix <- inverse(L') row.
+    """mix <- Z Z' G[S, j], the active atoms' best imitation of atom j.
 
     Returns atom j's novelty, its squared distance from that mix, and whether that is mere rounding.
     """
-    L, mix, novelty, magnitude = S.L, S.mix, G[j, j], G[j, j]
+    Z, shadow, mix, width = S.Z, S.shadow, S.mix, _whole_lanes(size)
+    for k in range(width):
+        shadow[k] = 0
+    _subtract_rows(shadow, width, Z, S.in_order, S.overlaps, size)
+    for four in range((size + 3) // 4):
+        i, p, q, r, s = 4 * four, 0.0, 0.0, 0.0, 0.0
+        for k in range(width):
+            p, q = p - Z[i, k] * shadow[k], q - Z[i + 1, k] * shadow[k]
+            r, s = r - Z[i + 2, k] * shadow[k], s - Z[i + 3, k] * shadow[k]
+        mix[i], mix[i + 1], mix[i + 2], mix[i + 3] = p, q, r, s
+    novelty = magnitude = G[j, j]
     for i in range(size):
-        mix[i] = S.row[i]
-        novelty -= mix[i] ** 2
-    for back in range(size):
-        last = np.uint64(size - 1 - back)
-        weight = mix[last] = mix[last] * L[last, last]
-        for k in range(last):
-            mix[k] -= weight * L[last, k]
-        magnitude += weight**2 * G[S.atoms[last], S.atoms[last]]
+        novelty -= shadow[i] ** 2
+        magnitude += mix[i] ** 2 * G[S.atoms[i], S.atoms[i]]
     floor = ROUNDING * magnitude
-    dependent = novelty <= floor or size == len(mix)
+    dependent = novelty <= floor or size == len(S.atoms)
     return floor if dependent else novelty, dependent
 
 
-@kernel
+@inlined
 def _first_zero(S: ActiveSet, size: int, sign: float, step: float) -> tuple[float, int]:
     """Shorten `step` to where an active coefficient first reaches zero, and say which, or -1."""
     leaving = -1
@@ -233,33 +245,68 @@ def _first_zero(S: ActiveSet, size: int, sign: float, step: float) -> tuple[floa
     return step, leaving
 
 
-@kernel
+@inlined
 def _make_way(S: ActiveSet, size: int, growth: float) -> None:
     for i in range(size):
         S.values[i] -= growth * S.mix[i]
 
 
-@kernel
+@inlined
 def _append(S: ActiveSet, size: int, j: int, value: float, sign: float, novelty: float) -> None:
-    S.atoms[size], S.values[size], S.signs[size] = j, value, sign
-    for k in range(size):
-        S.L[size, k] = S.row[k]
-    S.L[size, size] = 1 / np.sqrt(novelty)
+    """The basis gains a vector, as in Gram-Schmidt: atom j less the mix, at unit length."""
+    Z, last, scale = S.Z, np.uint64(size), 1 / np.sqrt(novelty)
+    S.atoms[last], S.values[last], S.signs[last] = j, value, sign
+    if size % LANES == 0:  # an earlier signal may have used these columns
+        for i in range(size):
+            for k in range(LANES):
+                Z[i, last + np.uint64(k)] = 0
+    for k in range(_whole_lanes(size + 1)):
+        Z[last, k] = 0
+    for i in range(size):
+        Z[i, last] = -scale * S.mix[i]
+    Z[last, last] = scale
 
 
-@kernel
+@inlined
 def _drop(S: ActiveSet, size: int, leaving: int) -> None:
-    """Remove one active atom, and rotate pairs of columns until L is triangular again."""
-    L, row = S.L, S.row
-    for i in range(leaving, size - 1):
-        S.atoms[i], S.values[i], S.signs[i] = S.atoms[i + 1], S.values[i + 1], S.signs[i + 1]
-        for k in range(i + 2):
-            L[i, k] = L[i + 1, k]
-    for i in range(leaving, size - 1):
-        x, y = L[i, i], 1 / L[i, i + 1]
-        L[i, i] = 1 / np.sqrt(x * x + y * y)
-        cos, sin = x * L[i, i], y * L[i, i]
-        for k in range(i + 1, size - 1):
-            x, y = L[k, i], L[k, i + 1]
-            L[k, i], L[k, i + 1] = cos * x + sin * y, cos * y - sin * x
-        row[i], row[i + 1] = cos * row[i] + sin * row[i + 1], cos * row[i + 1] - sin * row[i]
+    """Remove one active atom: reflect the basis until only its last vector uses that atom."""
+    Z, normal, width = S.Z, S.shadow, _whole_lanes(size)
+    gone, last, length = np.uint64(leaving), np.uint64(size - 1), 0.0
+    S.atoms[gone], S.values[gone], S.signs[gone] = S.atoms[last], S.values[last], S.signs[last]
+    S.overlaps[gone] = S.overlaps[last]
+    for k in range(width):
+        normal[k], Z[gone, k] = Z[gone, k], Z[last, k]
+        length += normal[k] ** 2
+    length = np.copysign(np.sqrt(length), normal[last])
+    normal[last] += length
+    scale = 1 / (length * normal[last])
+    for i in range(size - 1):
+        along = 0.0
+        for k in range(width):
+            along += Z[i, k] * normal[k]
+        for k in range(width):
+            Z[i, k] -= scale * along * normal[k]
+        Z[i, last] = 0
+
+
+@inlined
+def _subtract_rows(
+    total: Array, width: int, M: Array, rows: Rows, weights: Array, count: int
+) -> None:
+    """total[:width] -= weights[:count] @ M[rows[:count], :width]."""
+    for four in range(count // 4):  # four rows at a time, so that the total is written less often
+        i = 4 * four
+        p, q, r, s = rows[i], rows[i + 1], rows[i + 2], rows[i + 3]
+        wp, wq, wr, ws = weights[i], weights[i + 1], weights[i + 2], weights[i + 3]
+        for k in range(width):
+            total[k] -= wp * M[p, k] + wq * M[q, k] + wr * M[r, k] + ws * M[s, k]
+    for i in range(count - count % 4, count):
+        p, wp = rows[i], weights[i]
+        for k in range(width):
+            total[k] -= wp * M[p, k]
+
+
+@inlined
+def _whole_lanes(count: int) -> int:
+    """Round up, since a loop over whole vectors is faster than a shorter one with a remainder."""
+    return (count + LANES - 1) // LANES * LANES

@@ -1,57 +1,56 @@
 """Sparse codes for many signals at once: the exact lasso, and OMP."""
 
+import math
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import count
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from dlkit.core import checks
-from dlkit.core.arrays import Array
+from dlkit.core.arrays import Array, aligned_rows
 from dlkit.core.iterate import ConvergenceWarning
 from dlkit.core.threads import map_chunks, run_chunks, serial_blas
-from dlkit.sparse.active_set import active_set, lasso, pursuit
+from dlkit.sparse.active_set import Gram, active_set, lasso, pursuit
 from dlkit.sparse.atoms import unit_columns
 from dlkit.sparse.ista import CodingState
 from dlkit.sparse.objective import checked_problem, warn_if_all_zero
 
+FEW = 8  # signals; so few use too little of the Gram matrix to pay for the whole of it
 
-@dataclass(frozen=True, eq=False)
+
 class Coder:
     """A checked dictionary with its Gram matrix, ready to code chunk after chunk of signals.
 
     Its methods take and give one signal per row, the layout that the kernels need.
     """
 
-    D: Array
-    gram: Array
+    def __init__(self, D: Array, n_signals: int | None = None, gram: None = None) -> None:
+        self.D, self.n_signals, self.n_atoms = checks.for_kernel(D.T).T, n_signals, D.shape[1]
+        self.room = min(D.shape)  # the most atoms that a code can need
+        # Enough signals to hide Python's overhead, yet few enough to be brief for dense codes.
+        enough, brief = max(128, 2**22 // D.size), 2**31 // (self.room**2 * self.n_atoms)
+        self.chunk = 2 ** int(math.log2(max(1, min(enough, brief, 4096))))
+        whole = n_signals is None or n_signals > min(FEW, self.chunk)  # threads must not write it
+        G = aligned_rows(self.n_atoms, self.n_atoms)
+        if whole:
+            with serial_blas():
+                np.matmul(self.D.T, self.D, out=G[:, : self.n_atoms])
+            G[:, self.n_atoms :] = 0
+        self._gram, self.gram = Gram(G, np.full(self.n_atoms, whole), self.D.T), None
 
     @classmethod
     def of(cls, D: Array) -> "Coder":
-        with serial_blas():
-            return cls(D, D.T @ D)
-
-    @property
-    def room(self) -> int:
-        """The most atoms that a code can need."""
-        return min(self.D.shape)
-
-    @property
-    def chunk(self) -> int:
-        """Enough signals to hide Python's overhead, yet few enough to be brief for dense codes."""
-        enough = max(128, 2**22 // self.D.size)
-        brief = max(1, 2**31 // (self.room**2 * len(self.gram)))
-        return 2 ** int(np.log2(min(enough, brief, 4096)))
+        return cls(D)
 
     def lasso(
         self, signals: Array, penalty: float, positive: bool = False, out: Array | None = None
     ) -> Array:
         """Exact codes, (n, atoms), written into the zeroed `out` if there is one."""
-        codes = np.zeros((len(signals), len(self.gram))) if out is None else out
-        workspace, limit = active_set(self.room, len(self.gram)), 100 * (self.room + 10)
-        if lasso(self.gram, signals @ self.D, penalty, positive, limit, workspace, codes):
+        codes = np.zeros((len(signals), self.n_atoms)) if out is None else out
+        workspace, limit = active_set(self.room, self.n_atoms), 100 * (self.room + 10)
+        if lasso(self._gram, signals @ self.D, penalty, positive, limit, workspace, codes):
             message = (
                 "some codes are not exact: the atoms are too nearly dependent for this penalty"
             )
@@ -67,7 +66,8 @@ def encode(X: ArrayLike, D: ArrayLike, penalty: float, *, positive: bool = False
     """
     X, D = checked_problem(X, D)
     penalty = checks.number("penalty", penalty, zero_allowed=True)
-    signals, coder = np.atleast_2d(X.T), Coder.of(D)
+    signals = np.atleast_2d(X.T)
+    coder = Coder(D, len(signals))
     codes = np.zeros((len(signals), D.shape[1]))
 
     def work(rows: slice) -> float:
@@ -86,11 +86,11 @@ def active_set_steps(x: ArrayLike, D: ArrayLike, penalty: float) -> Iterator[Cod
     """The code of one signal before any atom has entered, and after each one that `encode` adds."""
     x, D = checked_problem(checks.float_array("x", x, 1), D)
     penalty = checks.number("penalty", penalty, zero_allowed=True)
-    coder = Coder.of(D)
+    coder = Coder(D, 1)
     workspace = active_set(coder.room, D.shape[1])
     for entries in count():
         codes = np.zeros((1, D.shape[1]))
-        if not lasso(coder.gram, x[None] @ D, penalty, False, entries, workspace, codes):
+        if not lasso(coder._gram, x[None] @ D, penalty, False, entries, workspace, codes):
             return
         yield CodingState(codes[0], x, D, penalty)
 
@@ -106,7 +106,8 @@ def omp(
     X, D = checked_problem(X, D)
     if n_nonzero is None and tolerance is None:
         raise ValueError("n_nonzero or tolerance must be given, to say when to stop")
-    signals, coder = np.atleast_2d(X.T), Coder.of(unit_columns(D))
+    signals = np.atleast_2d(X.T)
+    coder = Coder(unit_columns(D), len(signals))
     limit = coder.room if n_nonzero is None else checks.count("n_nonzero", n_nonzero, least=0)
     limit = min(limit, coder.room)
     allowed = checks.number("tolerance", tolerance or 0, zero_allowed=True) ** 2
@@ -117,7 +118,7 @@ def omp(
         chunk = checks.for_kernel(signals[rows])
         surplus = np.vecdot(chunk, chunk) - allowed if allowed else np.full(len(chunk), np.inf)
         workspace = active_set(limit, D.shape[1])
-        pursuit(coder.gram, chunk @ coder.D, surplus, limit, workspace, codes[rows])
+        pursuit(coder._gram, chunk @ coder.D, surplus, limit, workspace, codes[rows])
         codes[rows] *= to_own_length
 
     run_chunks(work, len(signals), coder.chunk, "OMP")

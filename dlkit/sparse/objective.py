@@ -34,8 +34,8 @@ def duality_gap(X: Array, D: Array, A: Array, penalty: float, *, positive: bool 
 
 
 def checked_problem(X: ArrayLike, D: ArrayLike) -> tuple[NDArray[Any], Array]:
-    """Signals, left in their own dtype, and a float64 dictionary that fits them."""
-    X, D = checks.real_array("X", X, 1, 2), checks.float_array("D", D, 2)
+    """Signals, left in their own dtype, and a float64 dictionary of contiguous atoms to fit them."""
+    X, D = checks.real_array("X", X, 1, 2), checks.real_array("D", D, 2)
     if len(X) != len(D):
         fixes = {"X.T": X.shape[-1] == len(D), "D.T": len(X) == D.shape[1]}
         fixes["X.T and D.T"] = X.shape[-1] == D.shape[1] and not any(fixes.values())
@@ -47,7 +47,7 @@ def checked_problem(X: ArrayLike, D: ArrayLike) -> tuple[NDArray[Any], Array]:
     if D.shape[1] > MAX_ATOMS:
         raise ValueError(f"D has {D.shape[1]} atoms, and the limit is {MAX_ATOMS}")
     limits.values("the codes of X", (D.shape[1], *X.shape[1:]), "code a part at a time")
-    return X, D
+    return X, checks.for_kernel(D.T).T
 
 
 def warn_if_all_zero(penalty: float, largest_useful: float) -> None:
