@@ -12,6 +12,7 @@
 # %%
 import timeit
 
+import numba
 import numpy as np
 
 import dlkit as dl
@@ -330,17 +331,26 @@ def greedy(atoms=6):
 # ## What numba buys
 #
 # The active-set method is made of many tiny loops. Python spends far longer interpreting such a loop than doing its arithmetic, and each call to numpy has
-# a fixed cost of its own. **numba** compiles a Python function to machine code. Here is one small piece of the method, in three forms: it solves a triangular system of 20 rows.
-# `.py_func` is the same source, left uncompiled.
+# a fixed cost of its own. **numba** compiles a Python function to machine code. Here is the method's innermost job, in three forms: updating the correlations $c = D^\top x - Ga$
+# for the 24 active atoms of our patch, one row of $G$ at a time.
 
 # %%
-S = active_set.active_set(20, 256)
-S.L[:] = np.eye(20)
+G, b, active = D.T @ D, D.T @ x, np.flatnonzero(exact)
 
 
-def with_numpy():
-    for i in range(20):
-        S.row[i] = (S.row[i] - S.L[i, :i] @ S.row[:i]) * S.L[i, i]
+def with_loops(G, b, a, active):
+    c = b.copy()
+    for j in active:
+        for k in range(len(c)):
+            c[k] -= a[j] * G[j, k]
+    return c
+
+
+def with_numpy(G, b, a, active):
+    c = b.copy()
+    for j in active:
+        c -= a[j] * G[j]
+    return c
 
 
 def seconds(work, repeats):
@@ -348,15 +358,14 @@ def seconds(work, repeats):
     return min(timeit.repeat(work, number=repeats, repeat=3)) / repeats
 
 
-forms = {
-    "Python loops": lambda: active_set._forward_solve.py_func(S, 20),
-    "numpy, row by row": with_numpy,
-    "numba, called from Python": lambda: active_set._forward_solve(S, 20),
-}
-teach.Table([{"form": name, "microseconds": 1e6 * seconds(work, 200)} for name, work in forms.items()])
+forms = {"Python loops": with_loops, "numpy, row by row": with_numpy, "the same loops, in numba": numba.njit(with_loops)}
+teach.Table([
+    {"form": name, "microseconds": 1e6 * seconds(lambda form=form: form(G, b, exact, active), 20)}
+    for name, form in forms.items()
+])
 
 # %% [markdown]
-# Most of the last figure is the cost of the call from Python, which the library pays only once for hundreds of patches. But compiling cannot rescue a slow
+# Part of the last figure is the cost of the call from Python, which the library pays only once for hundreds of patches. But compiling cannot rescue a slow
 # algorithm. FISTA already spends its time in optimised matrix products; compare it with the active-set method on all 576 patches, on your machine:
 
 # %%

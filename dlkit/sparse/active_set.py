@@ -42,6 +42,7 @@ class ActiveSet(NamedTuple):
     overlaps: Array  # G[S, j] for the entering atom j
     shadow: Array  # minus that atom's coordinates in the orthonormal basis
     mix: Array  # the combination of active atoms that is nearest to it
+    errors: Array  # how far rounding has moved the active correlations from +-penalty
     in_order: Rows  # 0, 1, 2, ...
     c: Array  # padded with zeros to whole groups
     keys: Indices  # one per group
@@ -52,10 +53,9 @@ def active_set(room: int, n_atoms: int) -> ActiveSet:
     keys = np.empty(-(-n_atoms // GROUP), np.int64)
     c = aligned_rows(1, len(keys) * GROUP)[0, : len(keys) * GROUP]
     c[n_atoms:] = 0
-    rows = aligned_rows(room + 8, room + 3)  # `_project` works on four rows at a time
+    rows = aligned_rows(room + 9, room + 3)  # `_solve` works on four rows at a time
     atoms, in_order = np.empty(room, np.uint64), np.arange(room, dtype=np.uint64)
-    values, signs, overlaps, shadow, mix = rows[0], rows[1], rows[2], rows[3], rows[4]
-    return ActiveSet(atoms, values, signs, rows[5:], overlaps, shadow, mix, in_order, c, keys)
+    return ActiveSet(atoms, rows[0], rows[1], rows[6:], *rows[2:6], in_order, c, keys)
 
 
 @kernel
@@ -69,10 +69,11 @@ def lasso(
     G, c, bits = gram.G, S.c, S.c.view(np.int64)
     unfinished = 0
     for n in range(len(B)):
-        b, size, entered, before = B[n], EMPTY, 0, -1
-        while entered > before:  # until a whole sweep finds no correlation above the penalty
+        b, size, entered, polished = B[n], EMPTY, 0, np.inf
+        while True:
+            before, error = entered, _correlate(G, b, S, size, penalty)
             # An excess that rounding has also given to active atoms is no reason to enter.
-            before, bar = entered, SLACK * penalty + 2 * _correlate(G, b, S, size, penalty)
+            bar = SLACK * penalty + 2 * error
             _rank_groups(bits, positive, S.keys)
             while entered < limit:
                 j = _nominate(S.keys)
@@ -86,6 +87,12 @@ def lasso(
                     if moved and entered == before:
                         bar = max(bar, WORTHWHILE * excess)
                     entered += moved
+            if entered > before:
+                polished = np.inf
+            elif SLACK * penalty < error < polished / 2:
+                size, polished = _polish(S, size), error
+            else:
+                break  # a whole sweep has found no correlation above the penalty
         unfinished += entered == limit
         for i in range(size):
             if S.values[i] * S.signs[i] > 0:  # a tie can leave a zero rounded to the wrong side
@@ -152,11 +159,24 @@ def _correlate(G: Array, b: Array, S: ActiveSet, size: int, penalty: float) -> f
     for j in range(len(b)):
         c[j] = b[j]
     _subtract_rows(c, _whole_lanes(len(b)), G, atoms, S.values, size)
-    drift = 0.0
+    largest = 0.0
     for i in range(size):
-        drift = max(drift, abs(c[atoms[i]] - penalty * S.signs[i]))
+        S.errors[i] = c[atoms[i]] - penalty * S.signs[i]
+        largest = max(largest, abs(S.errors[i]))
         c[atoms[i]] = 0.0
-    return drift
+    return largest
+
+
+@inlined
+def _polish(S: ActiveSet, size: int) -> int:
+    """Correct the coefficients for the rounding that nearly dependent atoms have let build up."""
+    _solve(S, size, S.errors)
+    step, leaving = _first_zero(S, size, -1.0, 1.0)
+    _make_way(S, size, -step)
+    if leaving < 0:
+        return size
+    _drop(S, size, leaving)
+    return size - 1
 
 
 @inlined
@@ -211,27 +231,33 @@ def _compute_row(gram: Gram, j: int) -> None:
 
 @inlined
 def _project(G: Array, S: ActiveSet, size: int, j: int) -> tuple[float, bool]:
-    """mix <- Z Z' G[S, j], the active atoms' best imitation of atom j.
+    """Find the mix of active atoms that imitates atom j best.
 
     Returns atom j's novelty, its squared distance from that mix, and whether that is mere rounding.
     """
+    _solve(S, size, S.overlaps)
+    novelty = magnitude = G[j, j]
+    for i in range(size):
+        novelty -= S.shadow[i] ** 2
+        magnitude += S.mix[i] ** 2 * G[S.atoms[i], S.atoms[i]]
+    floor = ROUNDING * magnitude
+    dependent = novelty <= floor or size == len(S.atoms)
+    return floor if dependent else novelty, dependent
+
+
+@inlined
+def _solve(S: ActiveSet, size: int, target: Array) -> None:
+    """mix <- Z Z' target, which solves G[S, S] mix = target."""
     Z, shadow, mix, width = S.Z, S.shadow, S.mix, _whole_lanes(size)
     for k in range(width):
         shadow[k] = 0
-    _subtract_rows(shadow, width, Z, S.in_order, S.overlaps, size)
+    _subtract_rows(shadow, width, Z, S.in_order, target, size)
     for four in range((size + 3) // 4):
         i, p, q, r, s = 4 * four, 0.0, 0.0, 0.0, 0.0
         for k in range(width):
             p, q = p - Z[i, k] * shadow[k], q - Z[i + 1, k] * shadow[k]
             r, s = r - Z[i + 2, k] * shadow[k], s - Z[i + 3, k] * shadow[k]
         mix[i], mix[i + 1], mix[i + 2], mix[i + 3] = p, q, r, s
-    novelty = magnitude = G[j, j]
-    for i in range(size):
-        novelty -= shadow[i] ** 2
-        magnitude += mix[i] ** 2 * G[S.atoms[i], S.atoms[i]]
-    floor = ROUNDING * magnitude
-    dependent = novelty <= floor or size == len(S.atoms)
-    return floor if dependent else novelty, dependent
 
 
 @inlined

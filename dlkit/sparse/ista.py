@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 from numba.extending import register_jitable
@@ -14,6 +15,8 @@ from dlkit.core.iterate import Run, drive
 from dlkit.core.jit import kernel
 from dlkit.core.threads import run_chunks
 from dlkit.sparse.objective import checked_problem, duality_gap, lasso_objective, warn_if_all_zero
+
+CHECK_EVERY = 25  # steps, as a duality gap costs several of them
 
 
 @register_jitable
@@ -37,7 +40,7 @@ class CodingState:
     D: Array = field(repr=False)
     penalty: float
 
-    @property
+    @cached_property
     def objective(self) -> float:
         """Summed over the signals, as is the gap."""
         return float(np.sum(lasso_objective(self.X, self.D, self.codes, self.penalty)))
@@ -84,7 +87,8 @@ def ista(
 ) -> Run[CodingState]:
     """Iterate until the duality gap is `tolerance` times the objective; see `.state.codes`.
 
-    `dlkit.encode` solves the same problem exactly, and far sooner.
+    `.history` holds the objective at every 25th step. `dlkit.encode` solves the same problem
+    exactly, and far sooner.
     """
     penalty, tolerance = checks.number("penalty", penalty), checks.number("tolerance", tolerance)
     run = drive(
@@ -93,6 +97,7 @@ def ista(
         "FISTA" if accelerate else "ISTA",
         measure=lambda state: state.objective,
         done=lambda state: state.gap <= tolerance * state.objective,
+        every=CHECK_EVERY,
     )
     if not run.state.codes.any():
         warn_if_all_zero(penalty, float(np.abs(run.state.D.T @ run.state.X).max()))

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import chain, count
 from typing import Any
 
 import numpy as np
@@ -19,10 +18,9 @@ from dlkit.core.threads import map_chunks, serial_blas
 from dlkit.sparse.atoms import random_atoms, unit_columns
 from dlkit.sparse.coding import Coder
 from dlkit.sparse.objective import warn_if_all_zero
+from dlkit.sparse.schedule import batches, count_batches
 from dlkit.sparse.update import add_to_sums, update_atoms
 
-BATCH_SIZE = 512
-FORGETTING = 5  # of t batches, about the last t / FORGETTING count
 PATIENCE = 8  # an atom is dead if unused by this many signals per atom in the dictionary
 SAMPLE = 8192  # signals that choose the default penalty and the starting atoms
 
@@ -54,7 +52,7 @@ def learn(
     penalty: float | None = None,
     *,
     epochs: float | None = None,
-    batch_size: int = BATCH_SIZE,
+    batch_size: int | None = None,
     start: ArrayLike | None = None,
     positive: bool = False,
     seed: Seed = 0,
@@ -62,17 +60,18 @@ def learn(
     """Learn atoms for the columns of X, which is (pixels, n).
 
     By default there are twice as many atoms as pixels, they `start` as columns of X, the penalty
-    follows the signals' contrast, and learning takes 200 batches or one epoch, whichever is more.
-    `positive` keeps the codes non-negative. With `batch_size` >= n, every step codes all the
-    signals and then updates all the atoms, so the objective never rises.
+    follows the signals' contrast, batches grow from 512 signals, and learning sees about 100,000
+    signals or one epoch, whichever is more. `positive` keeps the codes non-negative. With
+    `batch_size` >= n, every step codes all the signals and then updates all the atoms, so the
+    objective never rises.
     """
-    X = checks.real_array("X", X, 2)
-    per_epoch = math.ceil(X.shape[1] / checks.count("batch_size", batch_size))
-    batches = max(200, per_epoch) if epochs is None else checks.number("epochs", epochs) * per_epoch
+    X = checks.numeric_array("X", X, 2)
+    epochs = None if epochs is None else checks.number("epochs", epochs)
     steps = learn_steps(
         X, n_atoms, penalty, batch_size=batch_size, start=start, positive=positive, seed=seed
     )
-    run = drive(steps, math.ceil(batches), "learn", lambda state: state.objective)
+    limit = count_batches(X.shape[1], batch_size, epochs)
+    run = drive(steps, limit, "learn", lambda state: state.objective)
     if run.state.redrawn == 0:  # atoms are redrawn only from signals that the penalty would spare
         longest = np.sqrt(np.einsum("ij,ij->j", X, X, dtype=float, casting="unsafe").max())
         warn_if_all_zero(run.state.penalty, longest)
@@ -84,32 +83,29 @@ def learn_steps(
     n_atoms: int | None = None,
     penalty: float | None = None,
     *,
-    batch_size: int = BATCH_SIZE,
+    batch_size: int | None = None,
     start: ArrayLike | None = None,
     positive: bool = False,
     seed: Seed = 0,
 ) -> Iterator[LearnState]:
     """The endless steps of `learn`: code a batch, add it to the running sums, update the atoms."""
     signals, random = checks.real_array("X", X, 2).T, checks.generator(seed)
-    batch_size = checks.count("batch_size", batch_size)
     D, penalty = _start(signals, n_atoms, penalty, start, random)
     AA, AX = np.zeros((D.shape[1], D.shape[1])), np.zeros(D.T.shape)
-    idle = np.zeros(D.shape[1], np.int64)  # signals coded since each atom was last used
-    for t, batch in enumerate(_batches(len(signals), batch_size, random), start=1):
-        # Old codes came from worse atoms. They fade, and are gone once every signal has new ones.
-        memory = min((1 - 1 / t) ** FORGETTING, 1 - len(batch) / len(signals))
-        AA *= memory
-        AX *= memory
-        usage = AA.diagonal().copy()
+    idle = np.zeros(len(AA), np.int64)  # signals coded since each atom was last used
+    for batch in batches(len(signals), batch_size, len(AA) if start is None else 0, random):
+        AA *= batch.memory
+        AX *= batch.memory
+        usage, rows, weight = AA.diagonal().copy(), batch.rows, batch.strictness * penalty
         with serial_blas():
-            misfits, l1 = _code_batch(signals, batch, D, penalty, bool(positive), AA, AX)
+            misfits, l1 = _code_batch(signals, rows, D, weight, bool(positive), AA, AX)
             D = update_atoms(D, AA, AX)
-        idle = np.where(AA.diagonal() > usage, 0, idle + len(batch))
+        idle = np.where(AA.diagonal() > usage, 0, idle + len(rows))
         dead = np.flatnonzero(idle >= min(len(signals), PATIENCE * len(idle)))
-        fresh = _badly_coded(signals, batch, misfits, len(dead), penalty, random)
+        fresh = _badly_coded(signals, rows, misfits, len(dead), penalty, random)
         dead = dead[: fresh.shape[1]]
         D[:, dead], AA[dead], AA[:, dead], AX[dead], idle[dead] = fresh, 0, 0, 0, 0
-        yield LearnState(D, penalty, (0.5 * misfits.sum() + penalty * l1) / len(batch), len(dead))
+        yield LearnState(D, penalty, (0.5 * misfits.sum() + penalty * l1) / len(rows), len(dead))
 
 
 def default_penalty(X: Array) -> float:
@@ -149,12 +145,6 @@ def _start(
     return unit_columns(start), penalty
 
 
-def _batches(n: int, batch_size: int, random: np.random.Generator) -> Iterator[Indices]:
-    """Every signal once per epoch, in a new order each time and in batches of nearly equal size."""
-    parts = math.ceil(n / batch_size)
-    return chain.from_iterable(np.array_split(random.permutation(n), parts) for _ in count())
-
-
 def _code_batch(
     signals: NDArray[Any],
     batch: Indices,
@@ -165,15 +155,16 @@ def _code_batch(
     AX: Array,
 ) -> tuple[Array, float]:
     """Add a batch to the sums. Returns each signal's squared residual, and the total |a|_1."""
-    coder, atoms = Coder.of(D), checks.for_kernel(D.T)
+    coder = Coder(D)
 
     def work(part: slice) -> tuple[slice, Array, Array]:
         chunk = checks.for_kernel(signals[batch[part]])
         return part, chunk, coder.lasso(chunk, penalty, positive)
 
     misfits, l1 = np.empty(len(batch)), 0.0
-    for part, chunk, codes in map_chunks(work, len(batch), coder.chunk):
-        l1 += add_to_sums(chunk, codes, atoms, AA, AX, misfits[part])
+    size = min(coder.chunk, max(256, math.ceil(len(batch) / 4)))  # work for every thread
+    for part, chunk, codes in map_chunks(work, len(batch), size):
+        l1 += add_to_sums(chunk, codes, coder.D.T, AA, AX, misfits[part])
     return misfits, l1
 
 

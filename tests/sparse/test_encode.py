@@ -77,6 +77,22 @@ def test_degenerate_dictionaries(kind, pixels, n_atoms, share, positive, seed):
     assert_optimal(X, D, share * largest if largest > 1e-9 else 1.0, positive)
 
 
+@pytest.mark.parametrize("seed", range(20))
+def test_rounding_does_not_build_up_among_close_atoms(seed):
+    random = np.random.default_rng(seed)
+    D = DEGENERATE["close"](dl.random_atoms(21, 10, random), random)
+    X = random.normal(size=(21, 20))
+    assert_optimal(X, D, 1e-4 * np.abs(D.T @ X).max())
+
+
+@both_signs
+@pytest.mark.parametrize("count", [1, 5])
+def test_a_few_signals_get_the_codes_that_they_get_among_many(photo_patches, count, positive):
+    X, D = photo_patches[:, :50], dl.random_atoms(64, 99)
+    for solve in (lambda X: dl.encode(X, D, 0.002, positive=positive), lambda X: dl.omp(X, D, 9)):
+        assert_allclose(solve(X[:, :count]), solve(X)[:, :count], atol=1e-10)
+
+
 def test_support_as_large_as_the_signal():
     X = np.random.default_rng(0).normal(size=(12, 50))
     A = assert_optimal(X, dl.random_atoms(12, 60), 1e-5)

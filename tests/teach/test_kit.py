@@ -51,7 +51,7 @@ def test_a_slider_leaves_a_still_picture_beside_its_widget():
 
 
 def test_source_is_that_of_the_compiled_kernel():
-    assert "@kernel\ndef _make_way(" in teach.source(active_set._make_way).data
+    assert "@inlined\ndef _make_way(" in teach.source(active_set._make_way).data
 
 
 @pytest.mark.parametrize(

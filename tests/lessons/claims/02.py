@@ -21,3 +21,5 @@ assert np.isclose(dl.duality_gap([3, 4], D_toy, np.zeros(3), 1), 8)
 for k, by_lasso, by_omp in zip(counts, misfits["lasso"], misfits["OMP"], strict=True):
     used = D[:, lasso_with[k] != 0]
     assert np.linalg.norm(x - used @ np.linalg.lstsq(used, x)[0]) < (by_lasso + by_omp) / 2
+
+assert all(np.allclose(form(G, b, exact, active), D.T @ (x - D @ exact)) for form in forms.values())
