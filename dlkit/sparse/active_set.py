@@ -55,7 +55,9 @@ def active_set(room: int, n_atoms: int) -> ActiveSet:
     c[n_atoms:] = 0
     rows = aligned_rows(room + 9, room + 3)  # `_solve` works on four rows at a time
     atoms, in_order = np.empty(room, np.uint64), np.arange(room, dtype=np.uint64)
-    return ActiveSet(atoms, rows[0], rows[1], rows[6:], *rows[2:6], in_order, c, keys)
+    values, signs, overlaps, shadow, mix, errors = rows[:6]
+    Z = rows[6:]
+    return ActiveSet(atoms, values, signs, Z, overlaps, shadow, mix, errors, in_order, c, keys)
 
 
 @kernel

@@ -40,6 +40,9 @@ class Coder:
             G[:, self.n_atoms :] = 0
         self._gram, self.gram = Gram(G, np.full(self.n_atoms, whole), self.D.T), None
 
+    def __reduce__(self) -> tuple:
+        return Coder, (self.D, self.n_signals)  # a copied Gram matrix would lose its alignment
+
     @classmethod
     def of(cls, D: Array) -> "Coder":
         return cls(D)

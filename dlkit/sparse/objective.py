@@ -34,7 +34,7 @@ def duality_gap(X: Array, D: Array, A: Array, penalty: float, *, positive: bool 
 
 
 def checked_problem(X: ArrayLike, D: ArrayLike) -> tuple[NDArray[Any], Array]:
-    """Signals, left in their own dtype, and a float64 dictionary of contiguous atoms to fit them."""
+    """Signals, left in their own dtype, and contiguous float64 atoms that fit them."""
     X, D = checks.real_array("X", X, 1, 2), checks.real_array("D", D, 2)
     if len(X) != len(D):
         fixes = {"X.T": X.shape[-1] == len(D), "D.T": len(X) == D.shape[1]}
