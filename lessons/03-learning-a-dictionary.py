@@ -209,7 +209,7 @@ check(best_atom_from_sums)
 #
 # $$B \leftarrow \beta_t B + A_t A_t^\top, \qquad C \leftarrow \beta_t C + X_t A_t^\top .$$
 #
-# This is **online learning**. The **memory** $\beta_t$ is below one because old codes came from worse atoms, and should fade. The library uses $\beta_t = (1 - 1/t)^3$, which forgets quickly at first and slowly later.
+# This is **online learning**. The **memory** $\beta_t$ is below one because old codes came from worse atoms, and should fade. The library uses $\beta_t = (1 - 1/t)^4$, which forgets quickly at first and slowly later.
 # But it never lets $\beta_t$ exceed the share of the patches that lie outside the batch. So a batch that holds every patch has $\beta_t = 0$, and we are back at the alternating method.
 #
 # In the source, $B$ is `AA` and $C^\top$ is `AX`. Read the loop: it fades the sums, codes a batch into them, and updates the atoms.

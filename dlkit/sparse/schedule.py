@@ -11,7 +11,7 @@ from dlkit.core import checks
 from dlkit.core.arrays import Indices
 
 FIRST_BATCH, LARGEST_BATCH = 512, 8192
-FORGETTING = 3  # of the signals seen, about the last 1 / FORGETTING count
+FORGETTING = 4  # of the signals seen, about the last 1 / FORGETTING count
 WARM_UP = 50  # signals per atom
 
 
