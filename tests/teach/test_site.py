@@ -15,7 +15,7 @@ from dlkit.cli import main
 from dlkit.teach.exercises import all_exercises
 from dlkit.teach.folder import lesson_files
 from dlkit.teach.site import build, frames, front, publish
-from dlkit.teach.site.page import landmark, prose
+from dlkit.teach.site.page import prose
 from dlkit.teach.sliders import Slider
 
 
@@ -27,14 +27,12 @@ def shade(level=7, sign="<plus>", offset=2):
 def test_every_frame_shows_the_values_of_its_position(tmp_path, monkeypatch):
     monkeypatch.setattr(frames, "LARGEST_GRID", 18)
     choices = {"level": range(9), "sign": ["minus", "<plus>"], "offset": range(4)}
-    named = landmark("# Figure\n# On the web, also draw: level=3.1, offset=0\nshade(level=5)")
-    figure = frames.slider_html(Slider(shade, choices, None), "Shade", tmp_path, named)
+    figure = frames.slider_html(Slider(shade, choices, None), "Shade", tmp_path)
     assert "<plus>" not in figure
     data = json.loads(html.unescape(re.search('data-slider="(.*?)"', figure)[1]))
     drawn = {tuple(map(int, key.split(","))): frame for key, frame in data["frames"].items()}
-    assert data["grid"] == [[0, 3, 7, 8], [0, 1], [0, 2, 3]]
-    lines = *product(range(9), [1], [0, 2]), *product([3, 7], [1], range(4))
-    assert set(drawn) == {*product(*data["grid"]), *lines}
+    assert data["grid"] == [[0, 7, 8], [0, 1], [0, 2, 3]]
+    assert set(drawn) == {*product(*data["grid"]), *product(range(9), [1], [2]), (7, 1, 1)}
     for position, frame in drawn.items():
         level, sign, offset = (names[i] for names, i in zip(data["labels"], position, strict=True))
         panel = shade(int(level), sign, int(offset))
@@ -48,7 +46,7 @@ def test_every_frame_shows_the_values_of_its_position(tmp_path, monkeypatch):
 def test_thinning_keeps_the_ends_the_start_and_every_button(levels):
     choices = {"level": range(levels), "sign": ["a", "b", "c", "<plus>"], "offset": range(30)}
     controls = list(Slider(shade, choices, None).controls.values())
-    level, sign, offset = grid = frames.thinned(controls, [(7, 3, 2)])
+    level, sign, offset = grid = frames.thinned(controls)
     assert {0, 7, levels - 1} <= set(level) and {0, 2, 29} <= set(offset) and len(sign) == 4
     assert frames.LARGEST_GRID / 2 < math.prod(map(len, grid)) <= frames.LARGEST_GRID
 
@@ -67,7 +65,7 @@ def test_prose_is_adapted(jupyter, myst):
 
 def test_the_front_page_leads_to_every_lesson_and_the_images_are_credited():
     contents = front.contents(lesson_files())
-    assert all(f"({lesson.stem}.md) |" in contents for lesson in lesson_files())
+    assert all(f"({path.stem}.md) |" in contents for path in lesson_files())
     assert all(words in front.credits() for words in ("Louis Collins", "Redistribution and use"))
 
 
@@ -140,23 +138,24 @@ def test_without_the_extra_the_command_says_what_to_install(tmp_path, monkeypatc
     assert not (tmp_path / "site").exists()
 
 
-def lesson_of(folder, code):
-    text = f"# %% [markdown]\n# # 01 · Why?\n#\n# **Topic**\n\n{code}\n"
-    (folder / "01-a.py").write_text(text, encoding="utf-8")
-    return [folder / "01-a.py"]
+def lesson(path, code):
+    path.write_text(f"# %% [markdown]\n# # 01 · Why?\n#\n# **Topic**\n\n# %%\n{code}\n", "utf-8")
+    return path
 
 
 @pytest.mark.slow
-def test_a_failing_lesson_is_named_and_leaves_the_earlier_site(published, tmp_path):
+def test_a_failing_lesson_stops_its_neighbour_and_leaves_the_site(published, tmp_path, monkeypatch):
+    monkeypatch.setattr(build, "THREADS", 2)
+    late = f"import time; time.sleep(120); open({str(published / 'late')!r}, 'w')"
+    lessons = [lesson(tmp_path / "01-a.py", "1 / 0"), lesson(tmp_path / "02-b.py", late)]
     with pytest.raises(build.BuildError, match=r"(?s)01-a failed.*ZeroDivisionError"):
-        build.build(published, lesson_of(tmp_path, "# %%\n1 / 0"))
+        build.build(published, lessons)
     assert read(published) == OLD | MINE
 
 
 @pytest.mark.slow
 def test_a_worked_page_has_results_as_text_and_no_noise(tmp_path):
-    code = f"""# %%
-import pathlib, sys, numpy as np
+    code = f"""import pathlib, sys, numpy as np
 from dlkit.teach import check, uploads
 print("<b>said</b>"), print("no" + "ise", file=sys.stderr)
 uploads(pathlib.Path("mine"), ["source"])
@@ -164,7 +163,7 @@ uploads(pathlib.Path("mine"), ["source"])
 # %% tags=["exercise"]
 {all_exercises()["shrink"].stub}
 check(shrink)"""
-    build.build(tmp_path / "site", lesson_of(tmp_path, code), worked=True)
+    build.build(tmp_path / "site", [lesson(tmp_path / "01-a.py", code)], worked=True)
     page = (tmp_path / "site" / "01-a.html").read_text(encoding="utf-8")
     assert all(words in page for words in ("&lt;b&gt;said", "stand-in images", "Correct."))
     assert not any(words in page for words in ("noise", "your code goes here", "Out["))

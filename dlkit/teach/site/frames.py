@@ -1,8 +1,7 @@
 """Figures for a page that has no kernel: a slider becomes frames, which figures.js swaps.
 
 A position is an index for each control. Frames are drawn on a grid of positions, thinned where
-there would be too many, and at every value of each control while the others stay at an anchor: the
-start, or a landmark that the lesson names.
+there would be too many, and at every value of each control while the others stay at their start.
 """
 
 import hashlib
@@ -35,15 +34,12 @@ def still_html(png: bytes, caption: str, site: Path) -> str:
     return f"<figure>{_img(_save(image, STILL, site), caption, image.size)}</figure>"
 
 
-def slider_html(slider: Slider, caption: str, site: Path, landmark: dict[str, float]) -> str:
-    """The controls above the first frame. `landmark` gives values that the text leads to."""
+def slider_html(slider: Slider, caption: str, site: Path) -> str:
     controls = list(slider.controls.values())
-    start = tuple(control.index for control in controls)
-    anchors = [start, _nearest(slider, landmark)]
-    grid = thinned(controls, anchors)
+    start, grid = tuple(control.index for control in controls), thinned(controls)
     positions = set(product(*grid))
-    for at, (place, control) in product(anchors, enumerate(controls)):
-        positions |= {(*at[:place], i, *at[place + 1 :]) for i in range(len(control.options))}
+    for place, control in enumerate(controls):
+        positions |= {(*start[:place], i, *start[place + 1 :]) for i in range(len(control.options))}
     frames = {_key(at): _frame(slider, at, caption, site) for at in sorted(positions)}
     data = {"labels": list(map(_labels, controls)), "grid": grid, "frames": frames}
     first, size = frames[_key(start)], Image.open(io.BytesIO(slider.still)).size
@@ -54,12 +50,12 @@ def slider_html(slider: Slider, caption: str, site: Path, landmark: dict[str, fl
     )
 
 
-def thinned(controls: list[Any], anchors: list[Position]) -> list[list[int]]:
-    """Indices for each control: its ends, its anchors, and as many more as fit; every button."""
+def thinned(controls: list[Any]) -> list[list[int]]:
+    """Indices for each control: its ends, its start, and as many more as fit; every button."""
     full = [set(range(len(control.options))) for control in controls]
     grid = [
-        full[place] if _is_buttons(control) else {0, max(full[place]), *kept}
-        for place, (control, *kept) in enumerate(zip(controls, *anchors, strict=True))
+        indices if _is_buttons(control) else {0, control.index, max(indices)}
+        for control, indices in zip(controls, full, strict=True)
     ]
     while spare := [place for place, indices in enumerate(grid) if indices != full[place]]:
         place = min(spare, key=lambda place: len(grid[place]))
@@ -68,14 +64,6 @@ def thinned(controls: list[Any], anchors: list[Position]) -> list[list[int]]:
             break
         indices.add(max(full[place], key=lambda i: min(abs(i - other) for other in indices)))
     return list(map(sorted, grid))
-
-
-def _nearest(slider: Slider, values: dict[str, float]) -> Position:
-    indices = {name: control.index for name, control in slider.controls.items()}
-    for name, value in values.items():
-        distances = [abs(option - value) for _, option in slider.controls[name].options]
-        indices[name] = distances.index(min(distances))
-    return tuple(indices.values())
 
 
 def _frame(slider: Slider, position: Position, caption: str, site: Path) -> dict[str, str]:

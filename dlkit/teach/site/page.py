@@ -23,7 +23,6 @@ from dlkit.teach.text import fenced
 
 JUPYTER_ADVICE = re.compile(r"Run All|Shift\+Enter")
 CAPTION = re.compile(r"^# (Figure: .*)", re.MULTILINE)
-LANDMARK = re.compile(r"^# On the web, also draw: (.*)", re.MULTILINE)  # "angle=10, down=4"
 UPLOADS = """```{note}
 In the notebook, buttons here take your own files. This page goes on with the stand-in images.
 ```"""
@@ -75,15 +74,10 @@ def _verdict(verdict: Verdict, is_stub: bool) -> str:
     return CORRECT
 
 
-def landmark(code: str) -> dict[str, float]:
-    pairs = re.findall(r"(\w+)=([^,]+)", "".join(LANDMARK.findall(code)))
-    return {name: float(value) for name, value in pairs}
-
-
 def _shown(value: Any, code: str, site: Path) -> str:
     caption = next(iter(CAPTION.findall(code)), "A figure drawn by the code above")
     if isinstance(value, Slider):
-        return slider_html(value, caption, site, landmark(code))
+        return slider_html(value, caption, site)
     if isinstance(value, widgets.Widget):
         return UPLOADS
     if hasattr(value, "_repr_png_"):
