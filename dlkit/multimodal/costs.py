@@ -35,9 +35,13 @@ def ssd_cost(fixed: Level, moving: Level, pose: Array) -> tuple[float, Array]:
 
 def mi_cost(fixed: Level, moving: Level, pose: Array) -> tuple[float, Array]:
     """Minus the mutual information, with fewer bins when there are few samples to fill them."""
-    chunks = map_each(lambda each: (each.values, _meet(each, fixed, moving, pose)), fixed.samples)
-    a, b = [a for a, _ in chunks], [b[0] for _, b in chunks]
-    overlap = sum(count_valid(x + y) for x, y in zip(a, b, strict=True))
+
+    def meet(samples: Samples) -> tuple[tuple[Array, Array], int]:
+        b = _meet(samples, fixed, moving, pose)
+        return (samples.values, b), count_valid(samples.values + b[0])
+
+    chunks, counts = zip(*map_each(meet, fixed.samples), strict=True)
+    a, b, overlap = [a for a, _ in chunks], [b[0] for _, b in chunks], sum(counts)
     if overlap < LEAST_OVERLAP:
         return NO_OVERLAP
     bins = min(max(round(math.sqrt(overlap) / 2), 6), 32)

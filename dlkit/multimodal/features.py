@@ -49,15 +49,19 @@ def _high_pass(padded: Array, spacing: int, result: Array) -> None:
     pad, counts = REACH * spacing, np.empty(result.shape[1], np.float32)
     for i in range(len(result)):
         centre, total = padded[i + pad, pad:], result[i]
-        for j in range(len(total)):
-            total[j] = counts[j] = 0
+        total.fill(0)
+        counts.fill(0)
         for down in range(0, pad + 1, spacing):
-            for across in range(-pad if down else 0, pad + 1, spacing):
-                below = padded[i + pad + down, pad + across :]
-                above = padded[i + pad - down, pad - across :]
-                for j in range(len(total)):
-                    bump = (centre[j] - below[j]) + (centre[j] - above[j])
-                    total[j] += bump if bump == bump else np.float32(0)
-                    counts[j] += np.float32(bump == bump)
+            below, above = padded[i + pad + down], padded[i + pad - down]
+            weight = np.float32(1 if down else 0.5)  # the middle row meets each pair twice
+            for j in range(len(total)):
+                bumps = count = np.float32(0)
+                for k in range(2 * REACH + 1):
+                    ahead, behind = np.uint64(j + k * spacing), np.uint64(j + 2 * pad - k * spacing)
+                    bump = (centre[j] - below[ahead]) + (centre[j] - above[behind])
+                    bumps += bump if bump == bump else np.float32(0)
+                    count += np.float32(bump == bump)
+                total[j] += weight * bumps
+                counts[j] += weight * count
         for j in range(len(total)):
             total[j] /= counts[j]

@@ -33,13 +33,12 @@ class Level:
 
     @cached_property
     def area(self) -> int:
-        return count_valid(self.values)
+        return sum(map_bands(lambda band, _: count_valid(band), self.values))
 
     @cached_property
     def power(self) -> float:
         """The mean square of the valid pixels."""
-        sums = map_bands(lambda band, _: np.sum(zero_filled(band**2)), self.values)
-        return float(sum(sums)) / max(self.area, 1)
+        return sum(map_bands(lambda band, _: _energy(band.ravel()), self.values)) / max(self.area, 1)
 
     @cached_property
     def middle(self) -> Array:
@@ -96,6 +95,14 @@ def count_valid(values: Array) -> int:
 
 def zero_filled(values: Array) -> Array:
     return np.where(np.isnan(values), 0, values)
+
+
+@kernel
+def _energy(values: Array) -> float:
+    total = 0.0
+    for n in range(len(values)):
+        total += 0.0 if math.isnan(values[n]) else values[n] * values[n]
+    return total
 
 
 @kernel
