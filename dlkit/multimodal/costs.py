@@ -46,7 +46,10 @@ def mi_cost(fixed: Level, moving: Level, pose: Array) -> tuple[float, Array]:
         return NO_OVERLAP
     bins = min(max(round(math.sqrt(overlap) / 2), 6), 32)
     scales, blur = (binning(a, bins), binning(b, bins)), window(bins)
-    table = np.sum(map_each(lambda pair: votes(*pair, *scales, bins), chunks), axis=0) / overlap
+    table = (
+        np.sum(map_each(lambda pair: votes(pair[0], pair[1], *scales, bins), chunks), axis=0)
+        / overlap
+    )
     p = blur @ table[..., 0] @ blur
     worth = blur @ np.log((p + TINY) / (p.sum(axis=0) + TINY)) @ blur  # of a vote in each bin
     gradient = np.diff(worth).ravel() @ table[:, :-1, 1:].reshape(-1, 3)

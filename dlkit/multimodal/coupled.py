@@ -55,7 +55,7 @@ class CoupledDictionary(Drawable, Saveable):
         weight = checks.number("penalty", weight, zero_allowed=True)
         third = max(1, self.size[0] // 3), max(1, self.size[1] // 3)
         grid = patch_grid(image.shape, self.size, third if stride is None else stride)
-        coder = Coder.of(self.source_atoms)
+        coder = Coder(self.source_atoms)
 
         useful: list[float] = []  # for each chunk, the penalty that would leave it with no codes
 

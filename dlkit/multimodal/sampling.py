@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from dlkit.core.arrays import Array
-from dlkit.core.jit import kernel
+from dlkit.core.jit import inlined, kernel
 
 GOLDEN = (math.sqrt(5) - 1) / 2
 
@@ -51,7 +51,7 @@ def interpolate(image: Array, places: Array, radians: float, centre: Array) -> A
     return result
 
 
-@kernel
+@inlined
 def _landing(
     y: float, x: float, cos: float, sin: float, top: float, left: float, shape: tuple[int, ...]
 ) -> tuple[float, float, bool]:

@@ -71,7 +71,7 @@ def learn_views(training: TrainingSet, images: list[Array], spacing: int) -> Vie
     spread = max(float(views.std()), 1e-3)
     X = np.vstack([views / spread, training.Y[:, ::skip]])
     D = learn(X, N_ATOMS, PENALTY, epochs=1, positive=True, seed=training.seed).atoms
-    return ViewDictionary(D, spacing, spread, Coder.of(unit_columns(D[: VIEW**2])))
+    return ViewDictionary(D, spacing, spread, Coder(unit_columns(D[: VIEW**2])))
 
 
 @dataclass(frozen=True, eq=False)

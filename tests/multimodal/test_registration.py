@@ -55,6 +55,7 @@ def test_registers_from_afar(metric, scene, shift):
     assert_shift(dl.register(scene[30:94, 30:94], moving[30:94, 30:94], metric), shift)
 
 
+@pytest.mark.filterwarnings("ignore::dlkit.RegistrationWarning")  # streaks match in several ways
 def test_the_descent_does_not_stop_early_along_streaks():
     truth = dl.Rigid((160, 160), 3, (4.3, -6.6))
     for seed in range(8):
