@@ -35,7 +35,8 @@ def detail(image: Array) -> Array:
 
 def smooth(image: Array, width: float) -> Array:
     """A local mean with a standard deviation of about `width` pixels: two passes of a box."""
-    box = partial(scipy.ndimage.uniform_filter, size=(side := 2 * round(width * 1.22) + 1))
+    side = 2 * round(width * 1.22) + 1
+    box = partial(scipy.ndimage.uniform_filter, size=side)
     return filtered(lambda x: np.maximum(box(box(x)), 0), image, margin=side)
 
 
@@ -58,9 +59,8 @@ def ratio(energy: Array, whole: Array) -> Array:
 def whiteness(image: Array) -> Array:
     """Near 1 where an image is white noise about its mean, and near 0 where it is smooth."""
     down, across = np.diff(image, axis=0, prepend=image[:1]), np.diff(image, prepend=image[:, :1])
-    return ratio(
-        smooth((down**2 + across**2) / 4, SPECK), smooth((image - image.mean()) ** 2, SPECK)
-    )
+    steps, energy = (down**2 + across**2) / 4, (image - image.mean()) ** 2
+    return ratio(smooth(steps, SPECK), smooth(energy, SPECK))
 
 
 def looks_white(image: Array) -> Flags:

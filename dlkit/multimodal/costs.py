@@ -46,10 +46,8 @@ def mi_cost(fixed: Level, moving: Level, pose: Array) -> tuple[float, Array]:
         return NO_OVERLAP
     bins = min(max(round(math.sqrt(overlap) / 2), 6), 32)
     scales, blur = (binning(a, bins), binning(b, bins)), window(bins)
-    table = (
-        np.sum(map_each(lambda pair: votes(pair[0], pair[1], *scales, bins), chunks), axis=0)
-        / overlap
-    )
+    tables = map_each(lambda pair: votes(pair[0], pair[1], *scales, bins), chunks)
+    table = np.sum(tables, axis=0) / overlap
     p = blur @ table[..., 0] @ blur
     worth = blur @ np.log((p + TINY) / (p.sum(axis=0) + TINY)) @ blur  # of a vote in each bin
     gradient = np.diff(worth).ravel() @ table[:, :-1, 1:].reshape(-1, 3)
@@ -71,6 +69,7 @@ def moments(fixed: Level, moving: Level, pose: Array) -> Array:
 
 
 def _meet(samples: Samples, fixed: Level, moving: Level, pose: Array) -> Array:
+    """b and its three derivatives, at each sample: (4, n)."""
     return interpolate(moving.values, samples.places, pose[0] / fixed.radius, pose[1:])
 
 
@@ -96,6 +95,7 @@ def _moments(a: Array, b: Array) -> Array:
 
 @kernel
 def _standardised_ssd(sums: Array, radius: float) -> tuple[float, Array]:
+    """2 - 2 cov(a, b) / sqrt(var a var b) and its gradient, from the `moments`."""
     covariance, gradient = np.empty((3, 6)), np.empty(3)
     for j in range(3):
         for k in range(6):

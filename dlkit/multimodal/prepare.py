@@ -35,6 +35,7 @@ def finest_level(name: str, image: ArrayLike, mask: ArrayLike | None) -> Level:
 
     map_bands(fill, values)
     level = Level(values, np.array([rows[0], columns[0]], float), 1)
+    # Counting samples costs time, and is needed only if most pixels are masked.
     scattered = level.area < values.size / 2 and level.sample_count < SMALLEST_SIDE**2 / 2
     if min(values.shape) < SMALLEST_SIDE or scattered:
         raise ValueError(f"{name} is too small: it needs about 8 x 8 valid pixels side by side")
@@ -61,7 +62,8 @@ def _range(name: str, image: np.ndarray, valid: Flags) -> tuple[float, float]:
     def survey(band: np.ndarray, top: int) -> tuple[np.ndarray, np.ndarray]:
         chosen = valid[top : top + len(band)]
         seen = band.ravel() if chosen.all() else band[chosen]
-        return np.array([seen.min(), seen.max()]) if seen.size else seen, seen[::step].copy()
+        ends = np.array([seen.min(), seen.max()]) if seen.size else seen
+        return ends, seen[::step].copy()
 
     ends, some = map(np.hstack, zip(*map_bands(survey, image), strict=True))
     least, most = float(checks.real_array(name, ends, 1).min()), float(ends.max())

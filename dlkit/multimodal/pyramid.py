@@ -38,9 +38,8 @@ class Level:
     @cached_property
     def power(self) -> float:
         """The mean square of the valid pixels."""
-        return sum(map_bands(lambda band, _: _energy(band.ravel()), self.values)) / max(
-            self.area, 1
-        )
+        energy = sum(map_bands(lambda band, _: _energy(band.ravel()), self.values))
+        return energy / max(self.area, 1)
 
     @cached_property
     def middle(self) -> Array:

@@ -47,7 +47,7 @@ def on_image(side):
 
 
 def rows():
-    for count in 1000, 20_000:
+    for count in 1000, 12_000:
         yield from on_patches(count)
     for side in 64, 1024:
         yield from on_pair(dl.learn_coupled, side)
