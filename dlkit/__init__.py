@@ -20,8 +20,8 @@ from dlkit.inverse.training import train_dictionary
 from dlkit.multimodal.coupled import learn_coupled
 from dlkit.multimodal.em import em_steps, learn_em, learn_gaussian_em
 from dlkit.multimodal.model import learn_multimodal
-from dlkit.multimodal.registration import RegistrationWarning, register
-from dlkit.multimodal.rigid import Rigid
+from dlkit.multimodal.registration.register import RegistrationWarning, register
+from dlkit.multimodal.registration.rigid import Rigid
 from dlkit.sparse.atoms import dct_atoms, random_atoms
 from dlkit.sparse.coding import active_set_steps, encode, omp
 from dlkit.sparse.ista import ista, ista_steps, lipschitz, soft_threshold

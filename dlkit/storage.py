@@ -15,15 +15,15 @@ from dlkit.inverse.own_operator import OwnOperator
 from dlkit.inverse.sensor import Saturation, Sensor
 from dlkit.inverse.training import Training
 from dlkit.multimodal.baselines import Nearest
-from dlkit.multimodal.chain import Predictor
 from dlkit.multimodal.coupled import CoupledDictionary
 from dlkit.multimodal.em import RobustDictionary
-from dlkit.multimodal.lookup import Lookup
 from dlkit.multimodal.model import MultimodalModel
 from dlkit.multimodal.pairs import Scale
-from dlkit.multimodal.registration import Registration
-from dlkit.multimodal.rigid import Rigid
-from dlkit.multimodal.stages import Features, Stage, ViewDictionary
+from dlkit.multimodal.prediction.chain import Predictor
+from dlkit.multimodal.prediction.lookup import Lookup
+from dlkit.multimodal.prediction.stages import Features, Stage, ViewDictionary
+from dlkit.multimodal.registration.register import Registration
+from dlkit.multimodal.registration.rigid import Rigid
 from dlkit.sparse.coding import Coder
 from dlkit.sparse.learn import LearnedDictionary
 

@@ -16,8 +16,8 @@ from dlkit.multimodal.coupled import ssr
 from dlkit.multimodal.model import learn_multimodal
 from dlkit.multimodal.parts import map_each
 from dlkit.multimodal.refine import refine_steps
-from dlkit.multimodal.registration import RegistrationWarning, register
-from dlkit.multimodal.rigid import Rigid
+from dlkit.multimodal.registration.register import RegistrationWarning, register
+from dlkit.multimodal.registration.rigid import Rigid
 
 SIGMAS = (0.1, 0.15, 0.2, 0.25)
 STANDARD, ROBUST, DEFAULT, RAW = "standard", "robust", "learn_multimodal", "raw pair"

@@ -6,8 +6,8 @@ import numpy as np
 
 from dlkit.core.arrays import Array, Flags
 from dlkit.multimodal.parts import map_each
-from dlkit.multimodal.registration import register
-from dlkit.multimodal.rigid import Rigid
+from dlkit.multimodal.registration.register import register
+from dlkit.multimodal.registration.rigid import Rigid
 
 SHIFTS = (-30.0, -20.0, -10.0, 0.0, 10.0, 20.0, 30.0)  # pixels
 ANGLES = (-20.0, -10.0, 0.0, 10.0, 20.0)  # degrees

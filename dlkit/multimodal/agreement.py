@@ -15,11 +15,11 @@ import scipy
 from dlkit.core import checks
 from dlkit.core.arrays import Array, Flags, Seed
 from dlkit.multimodal.baselines import BASELINES
-from dlkit.multimodal.chain import fit_chain
 from dlkit.multimodal.confidence import decide
 from dlkit.multimodal.pairs import Pairs
 from dlkit.multimodal.parts import filtered
-from dlkit.multimodal.training import SIZE, TrainingSet
+from dlkit.multimodal.prediction.chain import fit_chain
+from dlkit.multimodal.prediction.training import SIZE, TrainingSet
 
 WIDTH, SPECK = 6.0, 1.0  # pixels over which agreement, and whiteness, are judged
 START_ROUNDS, ROUNDS = 2, 5

@@ -7,11 +7,11 @@ import scipy
 
 from dlkit.core.arrays import Array, Indices
 from dlkit.images.patches import PatchGrid
-from dlkit.multimodal.chain import Learner, average_patches
-from dlkit.multimodal.lookup import learn_lookup
-from dlkit.multimodal.ridge import FOLDS
-from dlkit.multimodal.stages import learn_stage
-from dlkit.multimodal.training import TrainingSet
+from dlkit.multimodal.prediction.chain import Learner, average_patches
+from dlkit.multimodal.prediction.lookup import learn_lookup
+from dlkit.multimodal.prediction.ridge import FOLDS
+from dlkit.multimodal.prediction.stages import learn_stage
+from dlkit.multimodal.prediction.training import TrainingSet
 
 NEIGHBOURS = (1, 2, 4, 8, 16, 32, 64, 128)
 

@@ -5,11 +5,11 @@ import numpy as np
 from dlkit.core.arrays import Array, Flags, Seed
 from dlkit.core.progress import progress
 from dlkit.multimodal.baselines import BASELINES
-from dlkit.multimodal.chain import fit_chain
 from dlkit.multimodal.confidence import decide
 from dlkit.multimodal.pairs import Pairs, Window
-from dlkit.multimodal.stages import DICTIONARY_CHAIN
-from dlkit.multimodal.training import SIZE, TrainingSet
+from dlkit.multimodal.prediction.chain import fit_chain
+from dlkit.multimodal.prediction.stages import DICTIONARY_CHAIN
+from dlkit.multimodal.prediction.training import SIZE, TrainingSet
 
 METHODS = BASELINES | {"dictionary": DICTIONARY_CHAIN}
 WINDOW, SQUARE = 192, 40  # the error is scored on squares within a central window

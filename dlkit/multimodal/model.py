@@ -15,12 +15,12 @@ from dlkit.multimodal.agreement import (
     agreement_steps,
     confidence_everywhere,
 )
-from dlkit.multimodal.chain import Predictor, fit_chain
 from dlkit.multimodal.comparison import METHODS, held_out_errors
 from dlkit.multimodal.confidence import decide
 from dlkit.multimodal.pairs import Images, Pairs
-from dlkit.multimodal.stages import DICTIONARY_CHAIN
-from dlkit.multimodal.training import SIZE, TrainingSet
+from dlkit.multimodal.prediction.chain import Predictor, fit_chain
+from dlkit.multimodal.prediction.stages import DICTIONARY_CHAIN
+from dlkit.multimodal.prediction.training import SIZE, TrainingSet
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 from dlkit.core import checks
 from dlkit.core.arrays import Array
 from dlkit.core.jit import kernel
-from dlkit.multimodal.costs import COSTS, Cost
-from dlkit.multimodal.prepare import finest_level
-from dlkit.multimodal.pyramid import Level, pyramids
-from dlkit.multimodal.rigid import Rigid, rigid_through
+from dlkit.multimodal.registration.costs import COSTS, Cost
+from dlkit.multimodal.registration.prepare import finest_level
+from dlkit.multimodal.registration.pyramid import Level, pyramids
+from dlkit.multimodal.registration.rigid import Rigid, rigid_through
 
 COARSEST_AREA = 1000  # pixels
 FIRST_STEP, LONGEST_STEP = 0.5, 2.0  # pixels of the level

@@ -3,7 +3,7 @@ import pytest
 
 import dlkit as dl
 from dlkit.multimodal.agreement import discordance, e_step, fit_mixture, looks_white, smooth
-from dlkit.multimodal.stages import padded_blur
+from dlkit.multimodal.prediction.stages import padded_blur
 
 TARGET = dl.datasets.texture_pair()[1][:200, :200]
 

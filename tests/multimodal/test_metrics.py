@@ -4,8 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from dlkit.multimodal import costs, metrics
-from dlkit.multimodal.pyramid import Level
+from dlkit.multimodal import metrics
+from dlkit.multimodal.registration import costs
+from dlkit.multimodal.registration.pyramid import Level
 
 
 def related(seed, count=500):
@@ -64,7 +65,7 @@ def test_gradients_match_finite_differences(cost):
 @pytest.mark.parametrize("cost", costs.COSTS.values())
 def test_chunks_of_samples_add_up(cost, monkeypatch):
     value, gradient = cost(*levels())
-    monkeypatch.setattr("dlkit.multimodal.pyramid.CHUNK_SAMPLES", 7000)
+    monkeypatch.setattr("dlkit.multimodal.registration.pyramid.CHUNK_SAMPLES", 7000)
     assert np.hstack(cost(*levels())) == pytest.approx([value, *gradient])
 
 

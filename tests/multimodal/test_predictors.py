@@ -6,8 +6,8 @@ from sklearn.linear_model import Ridge
 import dlkit as dl
 from dlkit.multimodal.baselines import mean_of, nearest
 from dlkit.multimodal.model import learn_predictor
-from dlkit.multimodal.ridge import RIDGES, ridge
-from dlkit.multimodal.stages import cut_views, padded_blur
+from dlkit.multimodal.prediction.ridge import RIDGES, ridge
+from dlkit.multimodal.prediction.stages import cut_views, padded_blur
 
 SOURCE, TARGET = dl.datasets.texture_pair()
 
@@ -52,5 +52,5 @@ def test_views_are_centred_on_their_patch(spacing):
 def test_tiles_leave_no_seams(monkeypatch):
     model, source = learn_predictor(SOURCE[:64, :64], TARGET[:64, :64]), SOURCE[:201, :291]
     whole = model.predict(source)
-    monkeypatch.setattr("dlkit.multimodal.chain.TILE", 96)
+    monkeypatch.setattr("dlkit.multimodal.prediction.chain.TILE", 96)
     assert np.abs(model.predict(source) - whole).max() < 1e-4

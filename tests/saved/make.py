@@ -12,10 +12,11 @@ import numpy as np
 
 import dlkit as dl
 from dlkit.core.container import VERSION
-from dlkit.multimodal import baselines, model, stages
-from dlkit.multimodal.chain import fit_chain
+from dlkit.multimodal import baselines, model
 from dlkit.multimodal.pairs import Pairs
-from dlkit.multimodal.training import SIZE, TrainingSet
+from dlkit.multimodal.prediction import stages
+from dlkit.multimodal.prediction.chain import fit_chain
+from dlkit.multimodal.prediction.training import SIZE, TrainingSet
 
 ROWS, COLUMNS = np.indices((40, 48))
 SOURCE = np.sin(ROWS * COLUMNS / 90) + np.cos(ROWS / 3 + COLUMNS**2 / 200)

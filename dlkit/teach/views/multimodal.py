@@ -1,7 +1,7 @@
 """What `learn_multimodal` learned."""
 
 from dlkit.multimodal.model import MultimodalModel
-from dlkit.multimodal.stages import VIEW, Stage
+from dlkit.multimodal.prediction.stages import VIEW, Stage
 from dlkit.teach import Picture, Plot, Sheet, atoms, bars, show
 from dlkit.teach.panels import Panel
 

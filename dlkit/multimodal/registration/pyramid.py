@@ -10,7 +10,7 @@ import numpy as np
 from dlkit.core.arrays import Array
 from dlkit.core.jit import kernel
 from dlkit.multimodal.parts import map_bands, map_each
-from dlkit.multimodal.sampling import interpolate, lattice
+from dlkit.multimodal.registration.sampling import interpolate, lattice
 
 CHUNK_SAMPLES = 50_000
 SMOOTHING = np.array([0.25, 0.5, 0.25], np.float32)

@@ -9,7 +9,7 @@ from dlkit.core import checks, limits
 from dlkit.core.arrays import Array, Flags
 from dlkit.core.jit import kernel
 from dlkit.multimodal.parts import map_bands, widened
-from dlkit.multimodal.pyramid import SMOOTHING, Level, blur
+from dlkit.multimodal.registration.pyramid import SMOOTHING, Level, blur
 
 SMALLEST_SIDE = 8
 THINNEST = 250  # length over width; the search turns an image on a square as long as it is

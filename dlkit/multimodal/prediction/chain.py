@@ -19,7 +19,7 @@ from dlkit.core.threads import serial_blas
 from dlkit.images.patches import PatchGrid, patch_grid
 from dlkit.multimodal.pairs import Scale
 from dlkit.multimodal.parts import widened
-from dlkit.multimodal.training import SIZE, TrainingSet
+from dlkit.multimodal.prediction.training import SIZE, TrainingSet
 
 STRIDE = 4  # of the patches that are predicted and then averaged
 TILE, MARGIN = 960, 48  # multiples of STRIDE; no chain looks further than MARGIN

@@ -11,11 +11,11 @@ import scipy
 
 from dlkit.core.arrays import Array
 from dlkit.core.threads import map_chunks
-from dlkit.multimodal.costs import moments, ssd_cost
-from dlkit.multimodal.features import edges, grain, unshaded
-from dlkit.multimodal.pyramid import Level, zero_filled
 from dlkit.multimodal.refine import descend
-from dlkit.multimodal.sampling import interpolate
+from dlkit.multimodal.registration.costs import moments, ssd_cost
+from dlkit.multimodal.registration.features import edges, grain, unshaded
+from dlkit.multimodal.registration.pyramid import Level, zero_filled
+from dlkit.multimodal.registration.sampling import interpolate
 
 CHANCE = 5.0  # standard errors: about the most that unrelated images reach somewhere
 FITTED = 6  # degrees of freedom that are no evidence: three for Fisher's z, three for the pose

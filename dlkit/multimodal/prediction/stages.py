@@ -14,11 +14,11 @@ import scipy
 from dlkit.core.arrays import Array, Indices
 from dlkit.core.threads import run_chunks
 from dlkit.images.patches import PatchGrid
-from dlkit.multimodal.chain import Learner, average_patches
-from dlkit.multimodal.lookup import learn_lookup
 from dlkit.multimodal.parts import filtered, map_each
-from dlkit.multimodal.ridge import ridge
-from dlkit.multimodal.training import SIZE, TrainingSet, by_pair
+from dlkit.multimodal.prediction.chain import Learner, average_patches
+from dlkit.multimodal.prediction.lookup import learn_lookup
+from dlkit.multimodal.prediction.ridge import ridge
+from dlkit.multimodal.prediction.training import SIZE, TrainingSet, by_pair
 from dlkit.sparse.atoms import unit_columns
 from dlkit.sparse.coding import Coder
 from dlkit.sparse.learn import learn

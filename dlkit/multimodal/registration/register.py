@@ -10,13 +10,13 @@ from numpy.typing import ArrayLike
 from dlkit.core import checks
 from dlkit.core.arrays import Array
 from dlkit.core.threads import serial_blas
-from dlkit.multimodal.costs import COSTS, Cost
-from dlkit.multimodal.features import grain, unshaded
-from dlkit.multimodal.prepare import finest_level
-from dlkit.multimodal.pyramid import Level, pyramids
 from dlkit.multimodal.refine import coarse_to_fine, descend, transform_of
-from dlkit.multimodal.rigid import Rigid
-from dlkit.multimodal.search import search
+from dlkit.multimodal.registration.costs import COSTS, Cost
+from dlkit.multimodal.registration.features import grain, unshaded
+from dlkit.multimodal.registration.prepare import finest_level
+from dlkit.multimodal.registration.pyramid import Level, pyramids
+from dlkit.multimodal.registration.rigid import Rigid
+from dlkit.multimodal.registration.search import search
 
 # (pixels, finalists) of each search. A closer look is taken only while the answer is not clear.
 LOOKS = (1100, 5), (4400, 8), (17600, 12)

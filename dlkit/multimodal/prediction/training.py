@@ -13,7 +13,7 @@ from dlkit.images.patches import PatchGrid
 from dlkit.multimodal.confidence import decide
 from dlkit.multimodal.pairs import Pairs
 from dlkit.multimodal.parts import filtered
-from dlkit.multimodal.ridge import FOLDS
+from dlkit.multimodal.prediction.ridge import FOLDS
 
 SIZE = 10  # of the patches that are predicted
 BLOCK = 96  # cross-validation deals out squares of this side, as neighbours are alike

@@ -14,8 +14,8 @@ from dlkit.core.arrays import Array
 from dlkit.core.jit import kernel
 from dlkit.multimodal.metrics import TINY, binning, mutual_information, votes, window
 from dlkit.multimodal.parts import map_each
-from dlkit.multimodal.pyramid import Level, Samples, count_valid
-from dlkit.multimodal.sampling import interpolate
+from dlkit.multimodal.registration.pyramid import Level, Samples, count_valid
+from dlkit.multimodal.registration.sampling import interpolate
 
 Cost = Callable[[Level, Level, Array], tuple[float, Array]]
 
