@@ -19,6 +19,7 @@ Panels = Panel | Row | Sequence[Row]
 
 WIDEST, PER_PANEL = 9.6, 3.3  # inches
 DPI = 100
+LAYOUT = ConstrainedLayoutEngine(h_pad=0.06, w_pad=0.08)
 
 
 class Sheet:
@@ -27,7 +28,7 @@ class Sheet:
     suffix = ".png"
 
     def __init__(self, panels: Panels, height: float | None = None) -> None:
-        self._height = height
+        self.height = height
         self._lay_out(as_rows(panels))
 
     def update(self, panels: Panels) -> None:
@@ -54,22 +55,10 @@ class Sheet:
         return png.getvalue()
 
     def _lay_out(self, rows: list[Row]) -> None:
-        width = min(WIDEST, PER_PANEL * max(sum(panel.width for panel in row) for row in rows))
-        heights = [self._height or _height(row, width) for row in rows]
-        layout = ConstrainedLayoutEngine(h_pad=0.06, w_pad=0.08)
-        figure = Figure((width, sum(heights)), DPI, layout=layout, facecolor="white")
-        canvas, axes = FigureCanvasAgg(figure), []
-        strips = figure.subfigures(len(rows), squeeze=False, height_ratios=heights)[:, 0]
-        for strip, row in zip(strips, rows, strict=True):
-            ratios = [panel.width for panel in row]
-            axes += list(strip.subplots(1, len(row), squeeze=False, width_ratios=ratios)[0])
-        for ax, panel in zip(axes, _flat(rows), strict=True):
-            panel.draw(ax, panel)
-            panel.frame(ax)
-            ax.set_title(panel.title, fontsize=10, y=1)
-            ax.autoscale(False)
+        figure = Figure()
+        canvas, axes = FigureCanvasAgg(figure), compose(figure, rows, self.height)
         figure.draw_without_rendering()
-        layout.execute(figure)  # a second pass settles panels of fixed aspect
+        LAYOUT.execute(figure)  # a second pass settles panels of fixed aspect
         figure.set_layout_engine("none")
         changing = [artist for ax in axes for artist in (*_content(ax), ax.title)]
         for artist in changing:
@@ -91,6 +80,23 @@ class Sheet:
 def show(*panels: Panel | Row, height: float | None = None) -> Sheet:
     """A still figure of panels side by side, or of lists of them, one list per row."""
     return Sheet(panels, height)  # type: ignore[arg-type]
+
+
+def compose(figure: Figure, rows: list[Row], height: float | None) -> list[Axes]:
+    """Size an empty figure, and draw each panel on axes of its own."""
+    width = min(WIDEST, PER_PANEL * max(sum(panel.width for panel in row) for row in rows))
+    heights = [height or _height(row, width) for row in rows]
+    figure.set(size_inches=(width, sum(heights)), dpi=DPI, layout_engine=LAYOUT, facecolor="white")
+    strips, axes = figure.subfigures(len(rows), squeeze=False, height_ratios=heights)[:, 0], []
+    for strip, row in zip(strips, rows, strict=True):
+        ratios = [panel.width for panel in row]
+        axes += list(strip.subplots(1, len(row), squeeze=False, width_ratios=ratios)[0])
+    for ax, panel in zip(axes, _flat(rows), strict=True):
+        panel.draw(ax, panel)
+        panel.frame(ax)
+        ax.set_title(panel.title, fontsize=10, y=1)
+        ax.autoscale(False)
+    return axes
 
 
 def _height(row: Row, width: float) -> float:

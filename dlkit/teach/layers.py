@@ -53,7 +53,9 @@ def stems(values: ArrayLike, label: str = "", colour: str = "blue") -> Layer:
 def bars(values: dict[str, float], colour: str = "blue", form: str = "%.3g") -> Layer:
     """Named bars, each with its value."""
     return lambda ax: ax.bar_label(
-        ax.bar(list(values), list(values.values()), color=COLOURS[colour], width=0.6), fmt=form
+        ax.bar(list(values), list(values.values()), color=COLOURS[colour], width=0.6),
+        fmt=form,
+        padding=2,
     )
 
 

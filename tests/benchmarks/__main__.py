@@ -15,6 +15,8 @@ from importlib import import_module
 from pathlib import Path
 from statistics import geometric_mean
 
+from threadpoolctl import threadpool_info
+
 HERE = Path(__file__).parent
 PARTS = sorted(path.stem for path in (HERE / "parts").glob("*.py"))
 THREAD_SETTINGS = ("NUMBA_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS")
@@ -26,7 +28,22 @@ def measure(part, report):
     for row in import_module(f"parts.{part}").rows():
         print(f"  {row['work']}, {row['case']}: {duration(row['seconds'])}", file=sys.stderr)
         rows.append(row)
-    report.write_text(json.dumps(rows))
+    blas = [
+        f"{Path(each['filepath']).parent.name} {each['version']} ({each.get('architecture')})"
+        for each in threadpool_info()
+        if each["user_api"] == "blas"
+    ]
+    report.write_text(json.dumps([rows, sorted(blas)]))
+
+
+def choose_blas_kernel():
+    """Give every OpenBLAS the kernel that numpy's picks, as SPAMS's is too old to know new CPUs."""
+    os.environ.pop("OPENBLAS_CORETYPE", None)
+    import numpy  # noqa: F401  (loads its BLAS)
+
+    for library in threadpool_info():
+        if library["internal_api"] == "openblas":
+            os.environ["OPENBLAS_CORETYPE"] = library["architecture"]
 
 
 def rows_of(part, threads):
@@ -81,6 +98,9 @@ if unknown := set(options.parts) - set(PARTS):
 if options.report:
     measure(options.parts[0], options.report)
 else:
+    choose_blas_kernel()
     print(f"Figures are for {' / '.join(map(str, options.threads))} thread(s).")
     for part in options.parts or PARTS:
-        print_table(part, [rows_of(part, threads) for threads in options.threads])
+        runs, blas = zip(*(rows_of(part, threads) for threads in options.threads), strict=True)
+        print_table(part, runs)
+        print(f"- BLAS: {', '.join(blas[0])}", flush=True)

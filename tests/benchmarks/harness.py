@@ -1,6 +1,8 @@
 """What every part of the benchmark shares: the clock, the memory gauge and the form of a row."""
 
 import os
+import subprocess
+import sys
 import time
 import tracemalloc
 
@@ -37,3 +39,14 @@ def alone(work, case, call):
     """The row of a call that has no peer. Gauging its memory first also loads its kernels."""
     megabytes = peak_megabytes(call)
     return row(work, case, timed(call)[0], megabytes=megabytes)
+
+
+def process(*words):
+    """Run a command. Returns its seconds, its largest process in megabytes, and its output."""
+    start = time.perf_counter()
+    with subprocess.Popen(words, stdout=subprocess.PIPE, text=True) as child:
+        output = child.stdout.read()
+        _, status, usage = os.wait4(child.pid, 0)  # not on Windows
+    assert status == 0, words
+    unit = 1 if sys.platform == "darwin" else 1024
+    return time.perf_counter() - start, usage.ru_maxrss * unit / 1e6, output

@@ -1,27 +1,23 @@
-"""Time and peak memory on 12 megapixels, against a tenth as many. Needs Linux or macOS.
-
-python tests/benchmarks/size.py [JOB ...]
+"""The large jobs on 12 megapixels, against a tenth as many.
 
 Each run is a new process, and its peak counts Python, the libraries and the float64 inputs.
 """
 
-import argparse
-import resource
-import subprocess
+import os
 import sys
 import tempfile
-import time
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
+from harness import process, row, timed
 from scipy import ndimage
 
 import dlkit as dl
 
 LIGHT, NUCLEI = (stack[9] for stack in dl.datasets.microscopy())
 CAMERA = dl.datasets.photograph("camera")
-MODELS = Path(tempfile.gettempdir()) / "dlkit-size-models"
 
 
 def tiled(image, shape):
@@ -34,10 +30,10 @@ def tiled(image, shape):
 
 def kept(name, make):
     """A model from a small image, made once so that only its use is measured."""
-    MODELS.mkdir(exist_ok=True)
-    if not (MODELS / name).exists():
-        make().save(MODELS / name)
-    return dl.load(MODELS / name)
+    path = Path(os.environ["DLKIT_MODELS"]) / name
+    if not path.exists():
+        make().save(path)
+    return dl.load(path)
 
 
 def learn(shape):
@@ -83,30 +79,17 @@ JOBS |= {f"recover_{name}": partial(recover, name, J) for name, J in OPERATORS.i
 JOBS["recover_coupled"] = partial(recover, "coupled", OPERATORS["average"], method="sqp", steps=1)
 
 
-def measure(name, megapixels):
+def seconds_of(name, megapixels):
     rows = round((megapixels * 750_000) ** 0.5)
     if name != "learn_multimodal":
         JOBS[name]((120, 160))()  # loads the compiled kernels
-    work = JOBS[name]((rows, rows * 4 // 3))
-    start, cpu = time.perf_counter(), time.process_time()
-    work()
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (
-        1 if sys.platform == "darwin" else 1024
-    )
-    print(
-        f"{name:17}{megapixels:5} megapixels: {time.perf_counter() - start:6.1f} s, "
-        f"{time.process_time() - cpu:7.2f} s of CPU, {peak / 1e9:.2f} GB"
-    )
+    return timed(JOBS[name]((rows, rows * 4 // 3)), patience=0)[0]
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("jobs", nargs="*", help=", ".join(JOBS))
-    parser.add_argument("--megapixels", type=float, help="measure this one size")
-    options = parser.parse_args()
-    for name in options.jobs or JOBS:
-        if options.megapixels:
-            measure(name, options.megapixels)
-        else:
-            for size in ("1.2", "12"):
-                subprocess.run([sys.executable, __file__, name, "--megapixels", size], check=True)
+def rows():
+    script = "import sys; sys.path.insert(0, sys.argv[1]); from parts.size import seconds_of; "
+    with tempfile.TemporaryDirectory() as os.environ["DLKIT_MODELS"]:
+        for name, megapixels in product(JOBS, (1.2, 12)):
+            call = f"{script}print(seconds_of({name!r}, {megapixels}))"
+            _, megabytes, output = process(sys.executable, "-c", call, Path(__file__).parents[1])
+            yield row(name, f"{megapixels} megapixels", float(output), megabytes=megabytes)
