@@ -16,7 +16,7 @@ import numpy as np
 
 import dlkit as dl
 from dlkit import teach
-from dlkit.sparse.ista import _shrink
+from dlkit.sparse.ista import _descend, _momenta
 from dlkit.teach import Picture, Plot, check, slider
 
 photo = dl.datasets.photograph("camera")[64:256, 160:352]
@@ -315,11 +315,11 @@ check(ista_step)
 # The **momentum** starts at 0 and grows toward 1, on a schedule that we take on trust. A counter $t$ starts at 1. Each step computes $t_\text{next} = \tfrac12\big(1 + \sqrt{1 + 4t^2}\big)$, and uses the momentum $(t - 1)/t_\text{next}$.
 # After $k$ steps, the objective is then provably within a constant times $1/k^2$ of its minimum. ISTA can promise only $1/k$.
 #
-# In the library both are one function, and this is its real source. Skip the checks at the top, and read from `while True`. With
-# `accelerate=False` the momentum stays zero. The second piece is the step itself, for many patches at once; it calls $y$ `ahead`.
+# In the library both are `dl.ista_steps`, and this is the real source of its two parts. The first gives the momentum of each step, which stays zero
+# for ISTA. The second takes the steps, patch by patch: `_correlate` puts $D^\top(x - Dy)$ into `c`, and the last two lines are the formulas above.
 
 # %%
-teach.source(dl.ista_steps, _shrink)
+teach.source(_momenta, _descend)
 
 # %% [markdown]
 # **Predict.** Both methods start from zero on the boxed patch. Will their codes be sparse from the first step,

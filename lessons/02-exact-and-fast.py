@@ -366,11 +366,11 @@ teach.Table([
 
 # %% [markdown]
 # Part of the last figure is the cost of the call from Python, which the library pays only once for hundreds of patches. But compiling cannot rescue a slow
-# algorithm. FISTA already spends its time in optimised matrix products; compare it with the active-set method on all 576 patches, on your machine:
+# algorithm. The library's FISTA is compiled too; compare it with the active-set method on all 576 patches, on your machine:
 
 # %%
 solvers = {
-    "FISTA, 300 steps": lambda: dl.take(dl.ista_steps(X, D, 0.1, accelerate=True), 301)[-1].codes,
+    "FISTA, 300 steps": lambda: dl.take(dl.ista_steps(X, D, 0.1, accelerate=True, every=300), 2)[-1].codes,
     "active set": lambda: dl.encode(X, D, 0.1),
 }
 teach.Table(

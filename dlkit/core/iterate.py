@@ -42,22 +42,18 @@ def drive(
     label: str,
     measure: Callable[[State], float],
     done: Callable[[State], bool] | None = None,
-    every: int = 1,
 ) -> Run[State]:
     """Run through at most `limit` states, stopping at the first that is `done`.
 
-    Where looking at a state costs more than a step, `every` looks at only one in so many, and at
-    the last. Warns if there is a test for being done and no state passed it.
+    Warns if there is a test for being done and no state passed it.
     """
     history = []
     with serial_blas():
-        for number, state in enumerate(progress(islice(steps, limit), limit, label)):
-            if number % every and number + 1 < limit:
-                continue
+        for state in progress(islice(steps, limit), limit, label):
             history.append(measure(state))
             if done and done(state):
                 return Run(state, np.array(history), converged=True)
     if done:
-        message = f"{label} had not converged after {number + 1} steps"
+        message = f"{label} had not converged when it reached its limit of steps"
         warnings.warn(message, ConvergenceWarning, stacklevel=3)
     return Run(state, np.array(history), converged=done is None)

@@ -1,6 +1,7 @@
 """The one way that kernels are compiled, and the notice that compiling has begun.
 
-Kernels that call each other must share a file: numba's cache does not see an edit in another.
+numba's cache notices an edit in a kernel's own file only. After editing a step that other files
+inline, delete their `__pycache__`.
 """
 
 import sys

@@ -57,8 +57,9 @@ def serial_blas() -> Iterator[None]:
         return
     before: list[int] = []
     try:
-        before = [library.num_threads for library in shared.blas]
-        shared.limit_blas(repeat(1))
+        if max(threads := [library.num_threads for library in shared.blas], default=1) > 1:
+            before = threads
+            shared.limit_blas(repeat(1))
         yield
     finally:
         shared.limit_blas(before)

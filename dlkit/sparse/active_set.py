@@ -9,27 +9,17 @@ factor turns each triangular solve, whose rows must wait for one another, into a
 from typing import NamedTuple, cast
 
 import numpy as np
-from numpy.typing import NDArray
 
-from dlkit.core.arrays import LANES, Array, Flags, Indices, aligned_rows
+from dlkit.core.arrays import LANES, Array, Indices, aligned_rows
 from dlkit.core.jit import inlined, kernel
 from dlkit.core.limits import MAX_ATOMS
+from dlkit.sparse.gram import Gram, Rows, compute_row, subtract_rows, whole_lanes
 
 GROUP = 32  # a sweep over the atoms nominates one from each run of this many
 WORTHWHILE = 0.25  # a nominee enters if it keeps this share of the first nominee's excess
 SLACK = 1e-11  # a correlation may exceed the penalty by this share of it
 ROUNDING = 1e-15
 EMPTY = cast(int, np.int64(0))  # given a literal 0, numba would compile every step twice
-
-Rows = NDArray[np.uint64]  # unsigned, which spares numba a test for negative indices
-
-
-class Gram(NamedTuple):
-    """G = D'D, of which the rows that are not `known` are computed when their atom enters."""
-
-    G: Array
-    known: Flags
-    atoms: Array  # D', one atom per row
 
 
 class ActiveSet(NamedTuple):
@@ -55,7 +45,7 @@ def active_set(room: int, n_atoms: int) -> ActiveSet:
     c[n_atoms:] = 0
     rows = aligned_rows(room + 9, room + 3)  # `_solve` works on four rows at a time
     atoms, in_order = np.empty(room, np.uint64), np.arange(room, dtype=np.uint64)
-    values, signs, overlaps, shadow, mix, errors = rows[:6]
+    values, signs, overlaps, shadow, mix, errors = (rows[i] for i in range(6))
     Z = rows[6:]
     return ActiveSet(atoms, values, signs, Z, overlaps, shadow, mix, errors, in_order, c, keys)
 
@@ -84,7 +74,7 @@ def lasso(
                 correlation, rounding = _recheck(G, b, S, size, j)  # after the earlier nominees
                 excess = (correlation if positive else abs(correlation)) - penalty
                 if excess > bar + rounding:
-                    _compute_row(gram, j)
+                    compute_row(gram, j)
                     size, moved = _enter(G, S, size, j, np.sign(correlation), excess)
                     if moved and entered == before:
                         bar = max(bar, WORTHWHILE * excess)
@@ -115,7 +105,7 @@ def pursuit(gram: Gram, B: Array, surplus: Array, limit: int, S: ActiveSet, A: A
             if j < 0:
                 break
             correlation, rounding = _recheck(G, b, S, size, j)
-            _compute_row(gram, j)
+            compute_row(gram, j)
             novelty, dependent = _project(G, S, size, j)
             if abs(correlation) <= 10 * rounding or dependent:
                 break
@@ -160,7 +150,7 @@ def _correlate(G: Array, b: Array, S: ActiveSet, size: int, penalty: float) -> f
     atoms, c = S.atoms, S.c
     for j in range(len(b)):
         c[j] = b[j]
-    _subtract_rows(c, _whole_lanes(len(b)), G, atoms, S.values, size)
+    subtract_rows(c, whole_lanes(len(b)), G, atoms, S.values, size)
     largest = 0.0
     for i in range(size):
         S.errors[i] = c[atoms[i]] - penalty * S.signs[i]
@@ -220,18 +210,6 @@ def _recheck(G: Array, b: Array, S: ActiveSet, size: int, j: int) -> tuple[float
 
 
 @inlined
-def _compute_row(gram: Gram, j: int) -> None:
-    G, known, atoms = gram
-    if not known[j]:
-        for k in range(G.shape[1]):
-            overlap = 0.0
-            for pixel in range(atoms.shape[1] if k < len(atoms) else 0):
-                overlap += atoms[np.uint64(j), pixel] * atoms[k, pixel]
-            G[j, k] = overlap
-        known[j] = True
-
-
-@inlined
 def _project(G: Array, S: ActiveSet, size: int, j: int) -> tuple[float, bool]:
     """Find the mix of active atoms that imitates atom j best.
 
@@ -250,10 +228,10 @@ def _project(G: Array, S: ActiveSet, size: int, j: int) -> tuple[float, bool]:
 @inlined
 def _solve(S: ActiveSet, size: int, target: Array) -> None:
     """mix <- Z Z' target, which solves G[S, S] mix = target."""
-    Z, shadow, mix, width = S.Z, S.shadow, S.mix, _whole_lanes(size)
+    Z, shadow, mix, width = S.Z, S.shadow, S.mix, whole_lanes(size)
     for k in range(width):
         shadow[k] = 0
-    _subtract_rows(shadow, width, Z, S.in_order, target, size)
+    subtract_rows(shadow, width, Z, S.in_order, target, size)
     for four in range((size + 3) // 4):
         i, p, q, r, s = 4 * four, 0.0, 0.0, 0.0, 0.0
         for k in range(width):
@@ -288,7 +266,7 @@ def _append(S: ActiveSet, size: int, j: int, value: float, sign: float, novelty:
         for i in range(size):
             for k in range(LANES):
                 Z[i, last + np.uint64(k)] = 0
-    for k in range(_whole_lanes(size + 1)):
+    for k in range(whole_lanes(size + 1)):
         Z[last, k] = 0
     for i in range(size):
         Z[i, last] = -scale * S.mix[i]
@@ -298,7 +276,7 @@ def _append(S: ActiveSet, size: int, j: int, value: float, sign: float, novelty:
 @inlined
 def _drop(S: ActiveSet, size: int, leaving: int) -> None:
     """Remove one active atom: reflect the basis until only its last vector uses that atom."""
-    Z, normal, width = S.Z, S.shadow, _whole_lanes(size)
+    Z, normal, width = S.Z, S.shadow, whole_lanes(size)
     gone, last, length = np.uint64(leaving), np.uint64(size - 1), 0.0
     S.atoms[gone], S.values[gone], S.signs[gone] = S.atoms[last], S.values[last], S.signs[last]
     S.overlaps[gone] = S.overlaps[last]
@@ -315,26 +293,3 @@ def _drop(S: ActiveSet, size: int, leaving: int) -> None:
         for k in range(width):
             Z[i, k] -= scale * along * normal[k]
         Z[i, last] = 0
-
-
-@inlined
-def _subtract_rows(
-    total: Array, width: int, M: Array, rows: Rows, weights: Array, count: int
-) -> None:
-    """total[:width] -= weights[:count] @ M[rows[:count], :width]."""
-    for four in range(count // 4):  # four rows at a time, so that the total is written less often
-        i = 4 * four
-        p, q, r, s = rows[i], rows[i + 1], rows[i + 2], rows[i + 3]
-        wp, wq, wr, ws = weights[i], weights[i + 1], weights[i + 2], weights[i + 3]
-        for k in range(width):
-            total[k] -= wp * M[p, k] + wq * M[q, k] + wr * M[r, k] + ws * M[s, k]
-    for i in range(count - count % 4, count):
-        p, wp = rows[i], weights[i]
-        for k in range(width):
-            total[k] -= wp * M[p, k]
-
-
-@inlined
-def _whole_lanes(count: int) -> int:
-    """Round up, since a loop over whole vectors is faster than a shorter one with a remainder."""
-    return (count + LANES - 1) // LANES * LANES

@@ -9,11 +9,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dlkit.core import checks
-from dlkit.core.arrays import Array, aligned_rows
+from dlkit.core.arrays import Array
 from dlkit.core.iterate import ConvergenceWarning
-from dlkit.core.threads import map_chunks, run_chunks, serial_blas
-from dlkit.sparse.active_set import Gram, active_set, lasso, pursuit
+from dlkit.core.threads import map_chunks, run_chunks
+from dlkit.sparse.active_set import active_set, lasso, pursuit
 from dlkit.sparse.atoms import unit_columns
+from dlkit.sparse.gram import gram_of
 from dlkit.sparse.ista import CodingState
 from dlkit.sparse.objective import checked_problem, warn_if_all_zero
 
@@ -33,12 +34,7 @@ class Coder:
         enough, brief = max(128, 2**22 // D.size), 2**31 // (self.room**2 * self.n_atoms)
         self.chunk = 2 ** int(math.log2(max(1, min(enough, brief, 4096))))
         whole = n_signals is None or n_signals > min(FEW, self.chunk)  # threads must not write it
-        G = aligned_rows(self.n_atoms, self.n_atoms)
-        if whole:
-            with serial_blas():
-                np.matmul(self.D.T, self.D, out=G[:, : self.n_atoms])
-            G[:, self.n_atoms :] = 0
-        self._gram, self.gram = Gram(G, np.full(self.n_atoms, whole), self.D.T), None
+        self._gram, self.gram = gram_of(self.D, whole), None
 
     def __reduce__(self) -> tuple:
         return Coder, (self.D, self.n_signals)  # a copied Gram matrix would lose its alignment

@@ -12,8 +12,9 @@ from numpy.typing import ArrayLike
 from dlkit.core import checks
 from dlkit.core.arrays import Array
 from dlkit.core.iterate import Run, drive
-from dlkit.core.jit import kernel
+from dlkit.core.jit import inlined, kernel
 from dlkit.core.threads import run_chunks
+from dlkit.sparse.gram import Rows, gram_of, subtract_rows, whole_lanes
 from dlkit.sparse.objective import checked_problem, duality_gap, lasso_objective, warn_if_all_zero
 
 CHECK_EVERY = 25  # steps, as a duality gap costs several of them
@@ -28,7 +29,9 @@ def soft_threshold(z: Array, threshold: float) -> Array:
 
 def lipschitz(D: Array) -> float:
     """L, the largest eigenvalue of D'D: the greatest curvature of 1/2 |x - D a|^2."""
-    return float(np.linalg.norm(checks.float_array("D", D, 2), 2) ** 2)
+    D = checks.float_array("D", D, 2)
+    smaller = D @ D.T if len(D) < D.shape[1] else D.T @ D  # both have the same eigenvalues
+    return float(np.linalg.eigvalsh(smaller)[-1])
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,23 +60,26 @@ def ista_steps(
     *,
     accelerate: bool = False,
     step: float | None = None,
+    every: int = 1,
 ) -> Iterator[CodingState]:
     """The endless iterates of ISTA, or of FISTA if `accelerate`, starting with all codes zero.
 
-    The step is 1/L unless given.
+    The step is 1/L unless given. `every` yields only one iterate in so many, which is quicker.
     """
     X, D = checked_problem(X, D)
     penalty = checks.number("penalty", penalty, zero_allowed=True)
     step = 1 / (lipschitz(D) or 1) if step is None else checks.number("step", step)
-    signals = checks.for_kernel(np.atleast_2d(X.T))
-    X = signals.T.reshape(X.shape)
-    codes: Array = np.zeros((len(signals), D.shape[1]))
-    ahead, t = codes.copy(), 1.0
+    every, X, G = checks.count("every", every), checks.for_kernel(X.T).T, gram_of(D).G
+    B = np.atleast_2d(X.T) @ D
+    codes, ahead, momenta = np.zeros_like(B), np.zeros_like(B), _momenta(accelerate)
+
+    def work(rows: slice) -> None:
+        _descend(G, B[rows], step, penalty, coming, codes[rows], ahead[rows])
+
     while True:
         yield CodingState(codes.T if X.ndim == 2 else codes[0], X, D, penalty)
-        next_t = (1 + math.sqrt(1 + 4 * t**2)) / 2 if accelerate else 1.0
-        codes = _step(signals, D, codes, ahead, step, penalty, momentum=(t - 1) / next_t)
-        t = next_t
+        codes, coming = codes.copy(), np.fromiter(momenta, float, every)
+        run_chunks(work, len(B), max(1, 2**27 // (every * G.size)))
 
 
 def ista(
@@ -87,49 +93,51 @@ def ista(
 ) -> Run[CodingState]:
     """Iterate until the duality gap is `tolerance` times the objective; see `.state.codes`.
 
-    `.history` holds the objective at every 25th step. `dlkit.encode` solves the same problem
-    exactly, and far sooner.
+    The gap is checked every 25 steps or so, and `.history` holds the objective at those times.
+    `dlkit.encode` solves the same problem exactly, and far sooner.
     """
     penalty, tolerance = checks.number("penalty", penalty), checks.number("tolerance", tolerance)
+    looks = math.ceil(checks.count("max_steps", max_steps) / CHECK_EVERY)
     run = drive(
-        ista_steps(X, D, penalty, accelerate=accelerate),
-        checks.count("max_steps", max_steps) + 1,
+        ista_steps(X, D, penalty, accelerate=accelerate, every=max_steps // looks),
+        looks + 1,
         "FISTA" if accelerate else "ISTA",
         measure=lambda state: state.objective,
         done=lambda state: state.gap <= tolerance * state.objective,
-        every=CHECK_EVERY,
     )
     if not run.state.codes.any():
         warn_if_all_zero(penalty, float(np.abs(run.state.D.T @ run.state.X).max()))
     return run
 
 
-def _step(
-    signals: Array, D: Array, old: Array, ahead: Array, step: float, penalty: float, momentum: float
-) -> Array:
-    """New codes, one signal per row, from the point `ahead`, which moves on in place."""
-    new = np.empty_like(old)
-
-    def work(rows: slice) -> None:
-        correlations = (signals[rows] - ahead[rows] @ D.T) @ D
-        _shrink(correlations, step, penalty, momentum, old[rows], ahead[rows], new[rows])
-
-    run_chunks(work, len(signals), max(64, 2**22 // D.size))
-    return new
+def _momenta(accelerate: bool) -> Iterator[float]:
+    t = 1.0
+    while True:
+        next_t = (1 + math.sqrt(1 + 4 * t**2)) / 2 if accelerate else 1.0
+        yield (t - 1) / next_t
+        t = next_t
 
 
 @kernel
-def _shrink(
-    correlations: Array,
-    step: float,
-    penalty: float,
-    momentum: float,
-    old: Array,
-    ahead: Array,
-    new: Array,
+def _descend(
+    G: Array, B: Array, step: float, penalty: float, momenta: Array, codes: Array, ahead: Array
 ) -> None:
-    """Step down the gradient, shrink, and look ahead along the way that the codes just moved."""
-    for n in range(len(new)):
-        for j in range(new.shape[1]):
-            new[n, j] = soft_threshold(ahead[n, j] + step * correlations[n, j], step * penalty)
-            ahead[n, j] = new[n, j] + momentum * (new[n, j] - old[n, j])
+    """Take one step for each momentum, in place. G is D'D, and each row of B is a signal's D'x."""
+    c, weights, used = np.zeros(G.shape[1]), np.empty(len(G)), np.empty(len(G), np.uint64)
+    for n in range(len(B)):
+        b, a, y = B[n], codes[n], ahead[n]
+        for momentum in momenta:
+            _correlate(G, b, y, c, used, weights)
+            for j in range(len(a)):
+                new = soft_threshold(y[j] + step * c[j], step * penalty)
+                a[j], y[j] = new, new + momentum * (new - a[j])
+
+
+@inlined
+def _correlate(G: Array, b: Array, y: Array, c: Array, used: Rows, weights: Array) -> None:
+    """c = D'(x - D y) = b - G y, to which only the nonzero entries of y contribute."""
+    count = 0
+    for j in range(len(y)):
+        c[j], used[np.uint64(count)], weights[np.uint64(count)] = b[j], j, y[j]
+        count += y[j] != 0
+    subtract_rows(c, whole_lanes(len(b)), G, used, weights, count)

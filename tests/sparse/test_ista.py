@@ -42,6 +42,12 @@ def test_both_meet_their_proven_rates(problem):
     assert fast[100].objective - best < (plain[100].objective - best) / 10
 
 
+def test_skipping_iterates_does_not_change_them(problem):
+    each, some = (dl.ista_steps(*problem, accelerate=True, every=every) for every in (1, 7))
+    for state, same in zip(dl.take(each, 15)[::7], dl.take(some, 3), strict=True):
+        assert_allclose(same.codes, state.codes, atol=1e-13)
+
+
 def test_too_long_a_step_diverges(problem):
     states = dl.take(dl.ista_steps(*problem, step=2.5 / dl.lipschitz(problem[1])), 60)
     assert states[-1].objective > 100 * states[0].objective

@@ -18,11 +18,14 @@ warnings.filterwarnings("ignore", category=dl.ConvergenceWarning)
 
 def omp(job):
     X, D, _ = job.problem
-    call = partial(dl.omp, X, D, job.nonzeros)
-    megabytes, (ours, A) = peak_megabytes(call), timed(call)
     theirs, B = timed_spams("omp", X, D, L=job.nonzeros)
-    misfit = np.linalg.norm(X - D @ A) / np.linalg.norm(X - D @ B.toarray())
-    case, note = f"{job}, {job.nonzeros} nonzeros", f"residual / SPAMS's = {misfit:.3f}"
+    # SPAMS's variant chooses atoms a little better, so ours takes more, until it fits as well.
+    misfit, needed = np.linalg.norm(X - D @ B.toarray()), job.nonzeros
+    while np.linalg.norm(X - D @ dl.omp(X, D, needed)) > misfit:
+        needed += 1
+    call = partial(dl.omp, X, D, needed)
+    megabytes, ours = peak_megabytes(call), timed(call)[0]
+    case, note = f"{job}, {job.nonzeros} nonzeros", f"{needed} nonzeros for the same residual"
     return row("omp", case, ours, peers={"SPAMS": theirs}, megabytes=megabytes, note=note)
 
 
