@@ -53,15 +53,15 @@ def _high_pass(padded: Array, spacing: int, result: Array) -> None:
         counts.fill(0)
         for down in range(0, pad + 1, spacing):
             below, above = padded[i + pad + down], padded[i + pad - down]
-            weight = np.float32(1 if down else 0.5)  # the middle row meets each pair twice
             for j in range(len(total)):
                 bumps = count = np.float32(0)
                 for k in range(2 * REACH + 1):
                     ahead, behind = np.uint64(j + k * spacing), np.uint64(j + 2 * pad - k * spacing)
                     bump = (centre[j] - below[ahead]) + (centre[j] - above[behind])
-                    bumps += bump if bump == bump else np.float32(0)
-                    count += np.float32(bump == bump)
-                total[j] += weight * bumps
-                counts[j] += weight * count
+                    used = (bump == bump) & ((down > 0) | (k >= REACH))  # each pair only once
+                    bumps += bump if used else np.float32(0)
+                    count += np.float32(used)
+                total[j] += bumps
+                counts[j] += count
         for j in range(len(total)):
             total[j] /= counts[j]
