@@ -103,11 +103,6 @@ def arrows(
     return draw
 
 
-def contours(x: ArrayLike, y: ArrayLike, heights: ArrayLike, levels: Any) -> Layer:
-    """Level curves of heights[row, column], which stand at (x[column], y[row])."""
-    return lambda ax: ax.contour(x, y, heights, levels, colors=COLOURS["grey"], linewidths=0.7)
-
-
 def boxes(corners: ArrayLike, size: Any, colour: str = "orange") -> Layer:
     """Outlines, on a picture, of patches of `size` whose top-left (row, column) are `corners`."""
     rows, columns = np.broadcast_to(size, 2)

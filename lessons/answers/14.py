@@ -93,7 +93,7 @@ ROWS = tuple(draw((2, 5)))
 @exercise(
     cases=lambda: [(*ROWS, np.diff(np.eye(5), axis=0))],
     hints=[
-        "The gradient of $\\tfrak12\\|Ax - b\\|_2^2$ is $A^\\top(Ax - b)$. What are $A$ and $b$?"
+        "The gradient of $\\tfrac12\\|Ax - b\\|_2^2$ is $A^\\top(Ax - b)$. What are $A$ and $b$?"
     ],
     mistakes={
         "That is the gradient by the differences. `C.T` takes it back to the pixels.": (
