@@ -105,5 +105,7 @@ def test_compiling_is_announced_once_and_then_cached(tmp_path):
 
 
 def test_importing_the_library_loads_no_plotting():
-    loaded = run_python("import dlkit, sys; print(*sys.modules)").stdout.decode().split()
+    loaded = (
+        run_python("import sys; from dlkit import *; print(*sys.modules)").stdout.decode().split()
+    )
     assert not {"matplotlib", "ipywidgets", "IPython", "jupyterlab"} & set(loaded)

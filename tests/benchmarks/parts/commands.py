@@ -16,7 +16,7 @@ DLKIT = shutil.which("dlkit", path=Path(sys.executable).parent)
 IDLE = "window.jupyterapp?.shell.currentWidget?.sessionContext?.kernelDisplayStatus === 'idle'"
 IMPORT = """import time, numba, scipy
 start = time.perf_counter()
-import dlkit
+from dlkit import *
 print(time.perf_counter() - start)"""
 
 
@@ -58,7 +58,7 @@ def to_the_first_slider(folder):
 def rows():
     imports = [process(sys.executable, "-c", IMPORT) for _ in range(5)]
     seconds = min(float(output) for *_, output in imports)
-    yield row("import dlkit", "after numba and scipy", seconds, megabytes=imports[0][1])
+    yield row("import", "every name, after numba and scipy", seconds, megabytes=imports[0][1])
     yield command("--help", "--help")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
