@@ -17,8 +17,8 @@ import dlkit as dl
 from dlkit import teach
 from dlkit.experiments.alignment import m_figure_4, m_table_1
 from dlkit.experiments.perturbations import landmark_error, perturb
-from dlkit.multimodal import metrics
-from dlkit.multimodal.refine import refine_steps
+from dlkit.multimodal.registration import metrics
+from dlkit.multimodal.registration.refine import refine_steps
 from dlkit.teach import Picture, Plot, check, slider
 from dlkit.teach.views.robust import example, overlay
 

@@ -15,7 +15,7 @@ from dlkit.images import datasets
 from dlkit.multimodal.coupled import ssr
 from dlkit.multimodal.model import learn_multimodal
 from dlkit.multimodal.parts import map_each
-from dlkit.multimodal.refine import refine_steps
+from dlkit.multimodal.registration.refine import refine_steps
 from dlkit.multimodal.registration.register import RegistrationWarning, register
 from dlkit.multimodal.registration.rigid import Rigid
 

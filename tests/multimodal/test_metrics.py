@@ -4,8 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from dlkit.multimodal import metrics
-from dlkit.multimodal.registration import costs
+from dlkit.multimodal.registration import costs, metrics
 from dlkit.multimodal.registration.pyramid import Level
 
 

@@ -16,7 +16,7 @@ from dlkit.experiments.perturbations import (
     registration_errors,
 )
 from dlkit.multimodal import parts
-from dlkit.multimodal.refine import refine_steps
+from dlkit.multimodal.registration.refine import refine_steps
 
 OUTSIDE = Path(__file__).resolve().parents[3] / "shared/data/outside"
 GRAVEL = dl.datasets.photograph("gravel")

@@ -10,6 +10,4 @@ costs      the metrics and their gradients, as functions of the pose
 refine     the descent to the nearest minimum
 features   what two images share whatever their lighting
 search     every angle and shift, at a coarse scale
-
-`metrics` and `refine` are in the folder above.
 """

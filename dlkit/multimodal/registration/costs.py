@@ -12,8 +12,8 @@ import numpy as np
 
 from dlkit.core.arrays import Array
 from dlkit.core.jit import kernel
-from dlkit.multimodal.metrics import TINY, binning, mutual_information, votes, window
 from dlkit.multimodal.parts import map_each
+from dlkit.multimodal.registration.metrics import TINY, binning, mutual_information, votes, window
 from dlkit.multimodal.registration.pyramid import Level, Samples, count_valid
 from dlkit.multimodal.registration.sampling import interpolate
 

@@ -10,11 +10,11 @@ from numpy.typing import ArrayLike
 from dlkit.core import checks
 from dlkit.core.arrays import Array
 from dlkit.core.threads import serial_blas
-from dlkit.multimodal.refine import coarse_to_fine, descend, transform_of
 from dlkit.multimodal.registration.costs import COSTS, Cost
 from dlkit.multimodal.registration.features import grain, unshaded
 from dlkit.multimodal.registration.prepare import finest_level
 from dlkit.multimodal.registration.pyramid import Level, pyramids
+from dlkit.multimodal.registration.refine import coarse_to_fine, descend, transform_of
 from dlkit.multimodal.registration.rigid import Rigid
 from dlkit.multimodal.registration.search import search
 

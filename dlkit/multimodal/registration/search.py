@@ -11,10 +11,10 @@ import scipy
 
 from dlkit.core.arrays import Array
 from dlkit.core.threads import map_chunks
-from dlkit.multimodal.refine import descend
 from dlkit.multimodal.registration.costs import moments, ssd_cost
 from dlkit.multimodal.registration.features import edges, grain, unshaded
 from dlkit.multimodal.registration.pyramid import Level, zero_filled
+from dlkit.multimodal.registration.refine import descend
 from dlkit.multimodal.registration.sampling import interpolate
 
 CHANCE = 5.0  # standard errors: about the most that unrelated images reach somewhere
