@@ -76,9 +76,9 @@ def merit(point: Point, nu: float) -> float:
 
 def primal_dual_weights(point: Point, v: Array) -> Array:
     """w = alpha (1 - v u / t) / t: the IRLS weights at v = 0, and the exact ones at v = u / t."""
-    t = point.t
-    floor = point.problem.eps / (2 * t * t)  # binds only where rounding has made u / t equal 1
-    return point.problem.alpha * np.maximum(1 - v * point.u / t, floor) / t
+    w, problem = np.empty(point.u.shape), point.problem
+    _weights(*_flat(point, v, w), float(problem.alpha), float(problem.eps))
+    return w
 
 
 def dual_update(point: Point, v: Array, w: Array, du: Array) -> Array:
@@ -86,8 +86,9 @@ def dual_update(point: Point, v: Array, w: Array, du: Array) -> Array:
 
     It goes at most `REACH` of the way from v to -1 or 1, where the weight would all but vanish.
     """
-    forecast = point.u / point.t + w * du / point.problem.alpha
-    return np.clip(forecast, (1 - REACH) * v - REACH, (1 - REACH) * v + REACH)
+    v = np.array(v, np.float64, order="C")
+    _move_dual(*_flat(point, v, w, du), float(point.problem.alpha))
+    return v
 
 
 def backtrack(change: Callable[[float], float], slope: float, tries: int = 40) -> float:
@@ -108,7 +109,7 @@ def line_search(point: Point, du: Array, dxi: Array | float = 0.0) -> float:
             return 1.0  # only the multiplier is left to move, and the merit cannot see it
         nu, c = 1.1 * np.abs(point.xi + dxi).max(), misfit(point)
         slope += float(np.sum(point.xi * c) - nu * np.abs(c).sum())
-    u, t, du = (checks.for_kernel(array).ravel() for array in (point.u, point.t, du))
+    u, t, du = _flat(point, du)
 
     def change(step: float) -> float:
         bend = _above_tangent(u, t, du, step, float(problem.eps))
@@ -186,6 +187,25 @@ def _first_state(problem: Problem, D: ArrayLike, start: Point | None) -> Forward
     if problem.noiseless:
         check_rank(point)
     return ForwardState(point, 0.0, irls_weights(point))
+
+
+def _flat(point: Point, *more: Array) -> list[Array]:
+    """u, t and `more` for a kernel. In numpy, each operation would hand the GIL over again."""
+    return [checks.for_kernel(array).reshape(point.u.size) for array in (point.u, point.t, *more)]
+
+
+@kernel
+def _weights(u: Array, t: Array, v: Array, w: Array, alpha: float, eps: float) -> None:
+    for i in range(len(u)):
+        floor = eps / (2 * t[i] * t[i])  # binds only where rounding has made u / t equal 1
+        w[i] = alpha * max(1 - v[i] * u[i] / t[i], floor) / t[i]
+
+
+@kernel
+def _move_dual(u: Array, t: Array, v: Array, w: Array, du: Array, alpha: float) -> None:
+    for i in range(len(u)):
+        forecast, centre = u[i] / t[i] + w[i] * du[i] / alpha, (1 - REACH) * v[i]
+        v[i] = min(max(forecast, centre - REACH), centre + REACH)
 
 
 @kernel
