@@ -77,7 +77,7 @@ def merit(point: Point, nu: float) -> float:
 def primal_dual_weights(point: Point, v: Array) -> Array:
     """w = alpha (1 - v u / t) / t: the IRLS weights at v = 0, and the exact ones at v = u / t."""
     w, problem = np.empty(point.u.shape), point.problem
-    _weights(*_flat(point, v, w), float(problem.alpha), float(problem.eps))
+    _weights(float(problem.alpha), float(problem.eps), *_flat(point, v, w))
     return w
 
 
@@ -87,7 +87,7 @@ def dual_update(point: Point, v: Array, w: Array, du: Array) -> Array:
     It goes at most `REACH` of the way from v to -1 or 1, where the weight would all but vanish.
     """
     v = np.array(v, np.float64, order="C")
-    _move_dual(*_flat(point, v, w, du), float(point.problem.alpha))
+    _move_dual(float(point.problem.alpha), *_flat(point, v, w, du))
     return v
 
 
@@ -195,14 +195,14 @@ def _flat(point: Point, *more: Array) -> list[Array]:
 
 
 @kernel
-def _weights(u: Array, t: Array, v: Array, w: Array, alpha: float, eps: float) -> None:
+def _weights(alpha: float, eps: float, u: Array, t: Array, v: Array, w: Array) -> None:
     for i in range(len(u)):
         floor = eps / (2 * t[i] * t[i])  # binds only where rounding has made u / t equal 1
         w[i] = alpha * max(1 - v[i] * u[i] / t[i], floor) / t[i]
 
 
 @kernel
-def _move_dual(u: Array, t: Array, v: Array, w: Array, du: Array, alpha: float) -> None:
+def _move_dual(alpha: float, u: Array, t: Array, v: Array, w: Array, du: Array) -> None:
     for i in range(len(u)):
         forecast, centre = u[i] / t[i] + w[i] * du[i] / alpha, (1 - REACH) * v[i]
         v[i] = min(max(forecast, centre - REACH), centre + REACH)
