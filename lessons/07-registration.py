@@ -329,31 +329,35 @@ example(figure_4)
 #
 # Table 1 repeats this with each pair left out in turn, and with 245 movements of up to 30 pixels and 20°. To save
 # time we try two movements per pair, and take the paper's $\sigma_1 = 0.15$. `dlkit reproduce m-table-1` runs the
-# whole experiment.
+# whole experiment. With so few trials, one outright failure would swamp a mean error, so we show the median.
 
 # %%
 table_1 = m_table_1(count=2, levels=[0.5], sigmas=[0.15], default=False)
-measures = {"ssr": "prediction SSR", "ssd": "landmark error by SSD, px", "mi": "landmark error by MI, px"}
+measures = {
+    "ssr": ("mean prediction SSR", np.mean),
+    "ssd": ("median landmark error by SSD, px", np.median),
+    "mi": ("median landmark error by MI, px", np.median),
+}
 table = {
     measure: {
-        "mean over six pairs": name,
-        "standard": round(table_1.scores("standard", 0.5, measure).mean(), 1),
-        "robust": round(table_1.scores("robust", 0.5, measure).mean(), 1),
+        "over six pairs": name,
+        "standard": round(average(table_1.scores("standard", 0.5, measure)), 1),
+        "robust": round(average(table_1.scores("robust", 0.5, measure)), 1),
         "p-value": f"{table_1.p_value(0.5, measure):.4f}",
     }
-    for measure, name in measures.items()
+    for measure, (name, average) in measures.items()
 }
-table["mi"]["no prediction"] = round(table_1.scores("raw pair", 0, "mi").mean(), 1)
+table["mi"]["no prediction"] = round(np.median(table_1.scores("raw pair", 0, "mi")), 1)
 teach.Table(list(table.values()))
 
 # %% [markdown]
-# In the paper, the robust method lowers the SSR by 15%, and ours does about as much. The paper's landmark error falls
-# only from 11.6 to 11.0 pixels. Ours falls by more than half, while MI with no prediction, the simple rival, stays
+# In the paper, the robust method lowers the SSR by 15%, and ours does about as much. The paper's mean landmark error falls
+# only from 11.6 to 11.0 pixels. Our median falls by more than half, while MI with no prediction, the simple rival, stays
 # about 7 pixels off.
 #
 # Do not read that as a better result than the paper's. We added the damage ourselves, and it is just the kind that
 # the model expects; without it, the whole experiment shows no gain in registration. Among all 245 movements a few
-# fail outright, which raises the means. And we know the true alignment, whereas the paper's reference was itself made
+# fail outright, so the means are far higher. And we know the true alignment, whereas the paper's reference was itself made
 # by hand.
 #
 # ### How sure can we be?

@@ -8,7 +8,7 @@ two threads call it at once or after a fork.
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
@@ -21,6 +21,7 @@ from threadpoolctl import ThreadpoolController
 
 from dlkit.core.progress import progress
 
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 THREADS: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
@@ -88,6 +89,15 @@ def run_chunks(
 ) -> None:
     """As `map_chunks`, for work that writes its own part of an output."""
     deque(map_chunks(work, total, size, label), maxlen=0)
+
+
+def map_each(
+    work: Callable[[Item], Result], items: Sequence[Item], label: str | None = None
+) -> list[Result]:
+    """`work(item)` for each item, on all cores."""
+    if len(items) == 1:
+        return [work(items[0])]
+    return list(map_chunks(lambda which: work(items[which.start]), len(items), 1, label))
 
 
 def _in_pool(work: Callable[[slice], Result], chunks: list[slice]) -> Iterator[Result]:

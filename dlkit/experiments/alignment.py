@@ -9,12 +9,12 @@ import scipy
 
 from dlkit.core.arrays import Array
 from dlkit.core.progress import progress
+from dlkit.core.threads import map_each
 from dlkit.experiments.noise import CELL_PENALTY, NoisyPatches
 from dlkit.experiments.perturbations import landmark_error, perturb, perturbations
 from dlkit.images import datasets
 from dlkit.multimodal.coupled import ssr
 from dlkit.multimodal.model import learn_multimodal
-from dlkit.multimodal.parts import map_each
 from dlkit.multimodal.registration.refine import refine_steps
 from dlkit.multimodal.registration.register import RegistrationWarning, register
 from dlkit.multimodal.registration.rigid import Rigid

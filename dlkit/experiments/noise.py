@@ -6,12 +6,12 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from dlkit.core.arrays import Array, Flags
+from dlkit.core.threads import map_each
 from dlkit.images import datasets
 from dlkit.multimodal.coupled import CoupledDictionary, ssr
 from dlkit.multimodal.damage import noise_patches
 from dlkit.multimodal.em import RobustDictionary, learn_em, learn_standard
 from dlkit.multimodal.pairs import Images, Pairs, Scale
-from dlkit.multimodal.parts import map_each
 
 SIGMAS = (0.05, 0.1, 0.13, 0.15, 0.17, 0.2, 0.23, 0.25, 0.3, 0.4, 0.6)
 SIZE, N_ATOMS, STRIDE = 10, 100, 5

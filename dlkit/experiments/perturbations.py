@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 
 from dlkit.core.arrays import Array, Flags
-from dlkit.multimodal.parts import map_each
+from dlkit.core.threads import map_each
 from dlkit.multimodal.registration.register import register
 from dlkit.multimodal.registration.rigid import Rigid
 

@@ -1,4 +1,4 @@
-"""Images as arrays: patches out and back, and the bundled data sets."""
+"""Images as arrays: files, patches out and back, bands of rows, and the bundled data sets."""
 
 import lazy_loader
 

@@ -1,8 +1,8 @@
 """The real images of the course, as float64 in [0, 1]. data/README.md gives their origins."""
 
 import numpy as np
+import scipy
 import skimage
-from scipy import ndimage
 
 from dlkit.core import checks
 from dlkit.core.arrays import Array
@@ -21,7 +21,7 @@ def photograph(name: str) -> Array:
 def texture_pair(name: str = "gravel") -> tuple[Array, Array]:
     """Paper M's synthetic modalities: an equalised texture, and the same smoothed and inverted."""
     source = skimage.exposure.equalize_hist(photograph(name))
-    return source, 1 - ndimage.gaussian_filter(source, 2)
+    return source, 1 - scipy.ndimage.gaussian_filter(source, 2)
 
 
 def microscopy() -> tuple[Array, Array]:

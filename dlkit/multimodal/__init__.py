@@ -16,6 +16,4 @@ Our default method:
 
 What a prediction is for:
     registration/   the rotation and shift between two images
-
-`parts` shares out the work of all these among threads.
 """

@@ -14,10 +14,10 @@ import scipy
 
 from dlkit.core import checks
 from dlkit.core.arrays import Array, Flags, Seed
+from dlkit.images.bands import filtered
 from dlkit.multimodal.baselines import BASELINES
 from dlkit.multimodal.confidence import decide
 from dlkit.multimodal.pairs import Pairs
-from dlkit.multimodal.parts import filtered
 from dlkit.multimodal.prediction.chain import fit_chain
 from dlkit.multimodal.prediction.training import SIZE, TrainingSet
 

@@ -49,6 +49,6 @@ def test_bands_leave_no_seams(monkeypatch):
         return noise, e_step([target], [guess], [noise]).confidence[0], padded_blur(target, 4)
 
     whole = maps()
-    monkeypatch.setattr("dlkit.multimodal.parts.FILTER_BAND", 1)
+    monkeypatch.setattr("dlkit.images.bands.FILTER_BAND", 1)
     for banded, expected in zip(maps(), whole, strict=True):
         np.testing.assert_allclose(banded, expected, atol=1e-6)

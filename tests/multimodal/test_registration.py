@@ -15,7 +15,7 @@ from dlkit.experiments.perturbations import (
     perturbations,
     registration_errors,
 )
-from dlkit.multimodal import parts
+from dlkit.images import bands
 from dlkit.multimodal.registration.refine import refine_steps
 
 OUTSIDE = Path(__file__).resolve().parents[3] / "shared/data/outside"
@@ -162,7 +162,7 @@ def test_bands_leave_no_seams(metric, monkeypatch):
     valid = np.indices(MOVING.shape)[0] % 60 < 45
     shaded = MOVING + np.arange(96) / 30
     expected = dl.register(FIXED, shaded, metric, valid)
-    monkeypatch.setattr(parts.map_bands, "__defaults__", (700,))
+    monkeypatch.setattr(bands.map_bands, "__defaults__", (700,))
     assert landmark_error(dl.register(FIXED, shaded, metric, valid), expected) < 1e-3
 
 

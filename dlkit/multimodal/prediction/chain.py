@@ -16,9 +16,9 @@ from dlkit.core.arrays import Array
 from dlkit.core.files import Saveable
 from dlkit.core.progress import progress
 from dlkit.core.threads import serial_blas
+from dlkit.images.bands import widened
 from dlkit.images.patches import PatchGrid, patch_grid
 from dlkit.multimodal.pairs import Scale
-from dlkit.multimodal.parts import widened
 from dlkit.multimodal.prediction.training import SIZE, TrainingSet
 
 STRIDE = 4  # of the patches that are predicted and then averaged

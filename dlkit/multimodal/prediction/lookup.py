@@ -6,7 +6,7 @@ import numpy as np
 
 from dlkit.core.arrays import Array
 from dlkit.core.jit import kernel
-from dlkit.multimodal.parts import filtered
+from dlkit.images.bands import filtered
 from dlkit.multimodal.prediction.training import TrainingSet
 
 BINS = 64

@@ -3,8 +3,7 @@
 import numpy as np
 
 from dlkit.core.arrays import Array, Indices
-from dlkit.core.threads import map_chunks
-from dlkit.multimodal.parts import map_each
+from dlkit.core.threads import map_chunks, map_each
 
 FOLDS = 3
 RIDGES = np.logspace(2, -9, 23)

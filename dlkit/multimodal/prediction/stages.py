@@ -12,9 +12,9 @@ import numpy as np
 import scipy
 
 from dlkit.core.arrays import Array, Indices
-from dlkit.core.threads import run_chunks
+from dlkit.core.threads import map_each, run_chunks
+from dlkit.images.bands import filtered
 from dlkit.images.patches import PatchGrid
-from dlkit.multimodal.parts import filtered, map_each
 from dlkit.multimodal.prediction.chain import Learner, average_patches
 from dlkit.multimodal.prediction.lookup import learn_lookup
 from dlkit.multimodal.prediction.ridge import ridge

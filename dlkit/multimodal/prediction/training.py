@@ -9,10 +9,10 @@ import scipy
 
 from dlkit.core import checks
 from dlkit.core.arrays import Array, Indices, Seed
+from dlkit.images.bands import filtered
 from dlkit.images.patches import PatchGrid
 from dlkit.multimodal.confidence import decide
 from dlkit.multimodal.pairs import Pairs
-from dlkit.multimodal.parts import filtered
 from dlkit.multimodal.prediction.ridge import FOLDS
 
 SIZE = 10  # of the patches that are predicted

@@ -12,7 +12,7 @@ import numpy as np
 
 from dlkit.core.arrays import Array
 from dlkit.core.jit import kernel
-from dlkit.multimodal.parts import map_each
+from dlkit.core.threads import map_each
 from dlkit.multimodal.registration.metrics import TINY, binning, mutual_information, votes, window
 from dlkit.multimodal.registration.pyramid import Level, Samples, count_valid
 from dlkit.multimodal.registration.sampling import interpolate

@@ -7,7 +7,7 @@ import scipy
 
 from dlkit.core.arrays import Array
 from dlkit.core.jit import kernel
-from dlkit.multimodal.parts import map_bands
+from dlkit.images.bands import map_bands
 from dlkit.multimodal.registration.pyramid import Level, zero_filled
 
 REACH = 3  # neighbours on each side of a pixel that make its local mean

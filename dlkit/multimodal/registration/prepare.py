@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from dlkit.core import checks, limits
 from dlkit.core.arrays import Array, Flags
 from dlkit.core.jit import kernel
-from dlkit.multimodal.parts import map_bands, widened
+from dlkit.images.bands import map_bands, widened
 from dlkit.multimodal.registration.pyramid import SMOOTHING, Level, blur
 
 SMALLEST_SIDE = 8

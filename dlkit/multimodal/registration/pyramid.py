@@ -9,7 +9,8 @@ import numpy as np
 
 from dlkit.core.arrays import Array
 from dlkit.core.jit import kernel
-from dlkit.multimodal.parts import map_bands, map_each
+from dlkit.core.threads import map_each
+from dlkit.images.bands import map_bands
 from dlkit.multimodal.registration.sampling import interpolate, lattice
 
 CHUNK_SAMPLES = 50_000

@@ -10,7 +10,7 @@ from dlkit.core import checks, limits
 from dlkit.core.arrays import Array, Flags
 from dlkit.core.files import Saveable
 from dlkit.core.jit import kernel
-from dlkit.multimodal.parts import map_bands
+from dlkit.images.bands import map_bands
 
 Point = tuple[float, float]  # (row, column)
 

@@ -26,5 +26,5 @@ def mean(method, measure, level=0.5):
 
 
 assert 0.10 < 1 - mean("robust", "ssr") / mean("standard", "ssr") < 0.20
-assert all(mean("robust", each) < 0.5 * mean("standard", each) for each in ("ssd", "mi"))
-assert 6 < mean("raw pair", "mi", 0) < 8
+assert all(table[each]["robust"] < 0.5 * table[each]["standard"] for each in ("ssd", "mi"))
+assert 6 < table["mi"]["no prediction"] < 8

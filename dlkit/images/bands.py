@@ -1,26 +1,16 @@
-"""Work split into parts that threads can share: items of a list, or bands of an image's rows."""
+"""Work on an image in bands of its rows, which threads can share."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numpy as np
 
-from dlkit.core.threads import map_chunks
+from dlkit.core.threads import map_each
 
-Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 # Pixels in a band: enough to outweigh handing it to a thread, for a quick kernel and for a filter.
 KERNEL_BAND, FILTER_BAND = 2**19, 2**17
-
-
-def map_each(
-    work: Callable[[Item], Result], items: Sequence[Item], label: str | None = None
-) -> list[Result]:
-    """`work(item)` for each item, on all cores."""
-    if len(items) == 1:
-        return [work(items[0])]
-    return list(map_chunks(lambda which: work(items[which.start]), len(items), 1, label))
 
 
 def map_bands(
