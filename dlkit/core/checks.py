@@ -10,9 +10,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from dlkit.core import limits
 from dlkit.core.arrays import Array, Seed
+from dlkit.core.threads import map_chunks
 
 # Solvers multiply up to four values together, and the product has to stay within float64.
 LARGEST, SMALLEST = 1e60, 1e-60
+PART = 2**19  # values
 
 
 def numeric_array(name: str, value: ArrayLike, *dimensions: int) -> NDArray[Any]:
@@ -37,7 +39,7 @@ def numeric_array(name: str, value: ArrayLike, *dimensions: int) -> NDArray[Any]
 def real_array(name: str, value: ArrayLike, *dimensions: int) -> NDArray[Any]:
     """As `numeric_array`, and finite."""
     array = numeric_array(name, value, *dimensions)
-    size = max(abs(float(array.min())), abs(float(array.max())))
+    size = _largest_size(array)
     if not math.isfinite(size):
         raise ValueError(f"{name} contains NaN or infinity")
     if size > LARGEST or 0 < size < SMALLEST:
@@ -45,6 +47,16 @@ def real_array(name: str, value: ArrayLike, *dimensions: int) -> NDArray[Any]:
             f"{name} has values of size {size:g}; rescale it to between {SMALLEST} and {LARGEST}"
         )
     return array
+
+
+def _largest_size(array: NDArray[Any]) -> float:
+    """max |array|, or NaN. A large array is read in parts, which stay in the cache for both ends."""
+    rows = array.T if array.flags.f_contiguous else array
+    if array.size <= PART or len(rows) == 1:
+        return max(abs(float(array.min())), abs(float(array.max())))
+    count = max(1, PART * len(rows) // array.size)
+    parts = map_chunks(lambda part: (rows[part].min(), rows[part].max()), len(rows), count)
+    return float(np.abs(np.array(list(parts), float)).max())
 
 
 def float_array(name: str, value: ArrayLike, *dimensions: int) -> Array:

@@ -54,7 +54,7 @@ def active_set(room: int, n_atoms: int) -> ActiveSet:
 def lasso(
     gram: Gram, B: Array, penalty: float, positive: bool, limit: int, S: ActiveSet, A: Array
 ) -> int:
-    """Solve one lasso per row of B into the zeroed rows of A, letting `limit` atoms enter at most.
+    """Solve one lasso per row of B into the rows of A, letting `limit` atoms enter at most.
 
     Returns the number of signals that reached the limit.
     """
@@ -86,9 +86,10 @@ def lasso(
             else:
                 break  # a whole sweep has found no correlation above the penalty
         unfinished += entered == limit
+        A[n].fill(0)
         for i in range(size):
             if S.values[i] * S.signs[i] > 0:  # a tie can leave a zero rounded to the wrong side
-                A[n, S.atoms[i]] += S.values[i]
+                A[n, S.atoms[i]] = S.values[i]
     return unfinished
 
 
@@ -114,6 +115,7 @@ def pursuit(gram: Gram, B: Array, surplus: Array, limit: int, S: ActiveSet, A: A
             _append(S, size, j, value, 0.0, novelty)
             size += 1
             explained += value * correlation
+        A[n].fill(0)
         for i in range(size):
             A[n, S.atoms[i]] = S.values[i]
 

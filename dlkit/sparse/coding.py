@@ -46,8 +46,8 @@ class Coder:
     def lasso(
         self, signals: Array, penalty: float, positive: bool = False, out: Array | None = None
     ) -> Array:
-        """Exact codes, (n, atoms), written into the zeroed `out` if there is one."""
-        codes = np.zeros((len(signals), self.n_atoms)) if out is None else out
+        """Exact codes, (n, atoms), written into `out` if there is one."""
+        codes = np.empty((len(signals), self.n_atoms)) if out is None else out
         workspace, limit = active_set(self.room, self.n_atoms), 100 * (self.room + 10)
         if lasso(self._gram, signals @ self.D, penalty, positive, limit, workspace, codes):
             message = (
@@ -67,7 +67,7 @@ def encode(X: ArrayLike, D: ArrayLike, penalty: float, *, positive: bool = False
     penalty = checks.number("penalty", penalty, zero_allowed=True)
     signals = np.atleast_2d(X.T)
     coder = Coder(D, len(signals))
-    codes = np.zeros((len(signals), D.shape[1]))
+    codes = np.empty((len(signals), D.shape[1]))
 
     def work(rows: slice) -> float:
         """Code some signals. Returns the penalty above which all of their codes are zero."""
@@ -88,7 +88,7 @@ def active_set_steps(x: ArrayLike, D: ArrayLike, penalty: float) -> Iterator[Cod
     coder = Coder(D, 1)
     workspace = active_set(coder.room, D.shape[1])
     for entries in count():
-        codes = np.zeros((1, D.shape[1]))
+        codes = np.empty((1, D.shape[1]))
         if not lasso(coder._gram, x[None] @ D, penalty, False, entries, workspace, codes):
             return
         yield CodingState(codes[0], x, D, penalty)
@@ -110,7 +110,7 @@ def omp(
     limit = coder.room if n_nonzero is None else checks.count("n_nonzero", n_nonzero, least=0)
     limit = min(limit, coder.room)
     allowed = checks.number("tolerance", tolerance or 0, zero_allowed=True) ** 2
-    codes, lengths = np.zeros((len(signals), D.shape[1])), np.linalg.norm(D, axis=0)
+    codes, lengths = np.empty((len(signals), D.shape[1])), np.linalg.norm(D, axis=0)
     to_own_length = 1 / np.where(lengths > 0, lengths, 1)
 
     def work(rows: slice) -> None:

@@ -4,7 +4,9 @@ Throughout, X is (pixels, n), D is (pixels, atoms) and A is (atoms, n); one sign
 """
 
 import warnings
-from typing import Any
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,14 +14,39 @@ from numpy.typing import ArrayLike, NDArray
 from dlkit.core import checks, limits
 from dlkit.core.arrays import Array
 from dlkit.core.limits import MAX_ATOMS
+from dlkit.core.threads import map_chunks
+
+Formula = TypeVar("Formula", bound=Callable[..., Array])
+
+CHUNK_VALUES = 2**16
 
 
+def in_chunks(formula: Formula) -> Formula:
+    """Apply a formula to a chunk of signals at a time, on all cores and with small temporaries."""
+
+    @wraps(formula)
+    def chunked(X: Array, D: Array, A: Array, *rest: Any, **options: Any) -> Array:
+        X, A = np.asarray(X), np.asarray(A)
+        size = max(128, CHUNK_VALUES // max(1, *np.shape(D)))
+        if not (X.ndim == A.ndim == 2 and X.shape[1] == A.shape[1] > size):
+            return formula(X, D, A, *rest, **options)
+
+        def work(part: slice) -> Array:
+            return formula(X[:, part], D, A[:, part], *rest, **options)
+
+        return np.concatenate(list(map_chunks(work, X.shape[1], size)))
+
+    return cast(Formula, chunked)
+
+
+@in_chunks
 def lasso_objective(X: Array, D: Array, A: Array, penalty: float) -> Array:
     """1/2 |x - D a|^2 + penalty |a|_1 for each signal: one term of the sum in (M1)."""
     residual = X - D @ np.asarray(A, float)
     return 0.5 * np.sum(residual**2, axis=0) + penalty * np.sum(np.abs(A), axis=0)
 
 
+@in_chunks
 def duality_gap(X: Array, D: Array, A: Array, penalty: float, *, positive: bool = False) -> Array:
     """For each signal, an upper bound on how far its objective lies above the minimum.
 

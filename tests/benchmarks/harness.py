@@ -10,9 +10,14 @@ THREADS = int(os.environ.get("NUMBA_NUM_THREADS", os.cpu_count()))
 
 
 def timed(work, patience=0.3, most=200):
-    """The least seconds over as many runs as fit into `patience`, and the result."""
+    """The least seconds of several runs, and the result.
+
+    Runs go on for `patience` seconds, or for ten times that while there are fewer than three.
+    """
     times = []
-    while not times or (sum(times) < patience and len(times) < most):
+    while not times or (
+        sum(times) < patience * (10 if len(times) < 3 else 1) and len(times) < most
+    ):
         start = time.perf_counter()
         result = work()
         times.append(time.perf_counter() - start)

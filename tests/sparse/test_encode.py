@@ -35,6 +35,14 @@ def test_agrees_with_coordinate_descent(photo_patches, positive):
     assert_allclose(dl.encode(X, D, 0.02, positive=positive), peer.fit(D, X).coef_.T, atol=1e-8)
 
 
+def test_a_signal_has_the_same_objective_and_gap_alone_as_among_many(photo_patches):
+    X, D = photo_patches, dl.dct_atoms(8, 100)
+    A = 0.9 * dl.encode(X, D, 0.1)
+    for formula in dl.lasso_objective, dl.duality_gap:
+        alone = [formula(X[:, n], D, A[:, n], 0.1) for n in range(0, 3000, 333)]
+        assert_allclose(formula(X, D, A, penalty=0.1)[::333], alone, atol=1e-12)
+
+
 def test_ties():
     assert_allclose(dl.encode([1, 1], np.eye(2), 0.1), [0.9, 0.9])
 
