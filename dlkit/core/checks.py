@@ -50,7 +50,7 @@ def real_array(name: str, value: ArrayLike, *dimensions: int) -> NDArray[Any]:
 
 
 def _largest_size(array: NDArray[Any]) -> float:
-    """max |array|, or NaN. A large array is read in parts, which stay in the cache for both ends."""
+    """max |array|, or NaN. A large array is read in parts that fit the cache, on all cores."""
     rows = array.T if array.flags.f_contiguous else array
     if array.size <= PART or len(rows) == 1:
         return max(abs(float(array.min())), abs(float(array.max())))
