@@ -5,14 +5,14 @@ from .images.files import read_image, write_image
 from .images.patches import assemble_patches, extract_patches
 from .inverse.baselines import spline, tikhonov, total_variation, tune_tikhonov
 from .inverse.descent import adam_steps, descent_steps, lbfgs_steps
-from .inverse.design import design
+from .inverse.design.fit import design
+from .inverse.design.losses import edge_loss
+from .inverse.design.sensor import Saturation, Sensor
 from .inverse.features import feature_atoms
 from .inverse.forward import irls_steps, newton_steps, reconstruct
-from .inverse.losses import edge_loss
 from .inverse.operators import Average, Blur, Mask, observe
 from .inverse.problem import noiseless_problem, noisy_problem
 from .inverse.risk import loss_reduction, psnr
-from .inverse.sensor import Saturation, Sensor
 from .inverse.sqp import sqp_steps
 from .inverse.training import train_dictionary
 from .multimodal.coupled import learn_coupled

@@ -9,10 +9,10 @@ import numpy as np
 from dlkit.core import container
 from dlkit.core.arrays import Array
 from dlkit.core.files import PathLike, checked_path
-from dlkit.inverse.model import Design
+from dlkit.inverse.design.model import Design
+from dlkit.inverse.design.own_operator import OwnOperator
+from dlkit.inverse.design.sensor import Saturation, Sensor
 from dlkit.inverse.operators import Average, Blur, Mask, Shape
-from dlkit.inverse.own_operator import OwnOperator
-from dlkit.inverse.sensor import Saturation, Sensor
 from dlkit.inverse.training import Training
 from dlkit.multimodal.baselines import Nearest
 from dlkit.multimodal.coupled import CoupledDictionary

@@ -19,8 +19,8 @@ import numpy as np
 import dlkit as dl
 from dlkit import teach
 from dlkit.experiments import scenes
-from dlkit.inverse import estimators
-from dlkit.inverse.sensor import sensor_weights
+from dlkit.inverse.design import estimators
+from dlkit.inverse.design.sensor import sensor_weights
 from dlkit.teach import Picture, Plot, check, slider
 
 J = dl.Average(4)

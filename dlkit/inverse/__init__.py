@@ -12,8 +12,6 @@ Read it in this order.
 2. Training the dictionary (section 4): `derivatives` (the Lagrangian), `matrices` (the same,
    assembled), `adjoint` (the gradient), then `sqp` and `descent` (the three strategies), and
    `training`, which runs any of them in one call.
-3. The linear algebra behind each Newton step, which a first reading can skip: `systems` chooses
-   among `band`, `weighted` and `krylov`.
-4. `design`, which goes beyond the paper: `estimators`, `examples`, `task`, `rivals`,
-   `crop_training`, `model` and `design`; then `own_operator`, `sensor` and `losses`.
+3. `linear/`, the linear algebra behind each Newton step. A first reading can skip it.
+4. `design/`, which goes beyond the paper: training that beats the baselines with no settings.
 """

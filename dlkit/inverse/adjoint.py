@@ -16,9 +16,9 @@ from dlkit.inverse.derivatives import (
 )
 from dlkit.inverse.forward import backtrack, reconstruct
 from dlkit.inverse.lazy import lazy
+from dlkit.inverse.linear.systems import route
 from dlkit.inverse.problem import Point, Problem
 from dlkit.inverse.risk import loss
-from dlkit.inverse.systems import route
 from dlkit.sparse.atoms import unit_columns
 
 TOLERANCE = 1e-4  # of the forward and adjoint solves inside training

@@ -12,7 +12,7 @@ from dlkit.core.arrays import Array, Flags
 from dlkit.core.iterate import drive
 from dlkit.core.jit import kernel
 from dlkit.core.threads import serial_blas
-from dlkit.inverse.krylov import solve_positive
+from dlkit.inverse.linear.krylov import solve_positive
 from dlkit.inverse.operators import Average, Blur, Mask, Operator, Shape, checked_data, norm
 from dlkit.inverse.risk import loss
 

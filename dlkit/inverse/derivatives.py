@@ -10,12 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from dlkit.core.arrays import Array
-from dlkit.inverse.band import BandSystem
 from dlkit.inverse.layout import analyse, synthesize
 from dlkit.inverse.lazy import lazy
+from dlkit.inverse.linear.band import BandSystem
+from dlkit.inverse.linear.systems import System, newton_system
 from dlkit.inverse.problem import Point, exact_weights, hessian_times, irls_weights, misfit
 from dlkit.inverse.risk import loss
-from dlkit.inverse.systems import System, newton_system
 
 
 class Blocks(NamedTuple):

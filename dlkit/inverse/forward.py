@@ -15,9 +15,9 @@ from dlkit.core.arrays import Array
 from dlkit.core.display import Drawable
 from dlkit.core.iterate import drive
 from dlkit.core.jit import kernel
-from dlkit.inverse.band import BandSystem, check_rank
+from dlkit.inverse.linear.band import BandSystem, check_rank
+from dlkit.inverse.linear.systems import newton_system
 from dlkit.inverse.problem import Point, Problem, irls_weights, misfit, origin, regulariser
-from dlkit.inverse.systems import newton_system
 
 SUFFICIENT_DECREASE = 1e-4  # the share of the slope's promise that a step has to keep
 REACH = 0.8  # how near its bounds the dual variable may go in one step

@@ -30,7 +30,7 @@ from dlkit.inverse.derivatives import (
     tangent,
 )
 from dlkit.inverse.forward import backtrack
-from dlkit.inverse.krylov import conjugate_gradients, minres
+from dlkit.inverse.linear.krylov import conjugate_gradients, minres
 from dlkit.inverse.matrices import kkt_matrix, kkt_parts, kkt_vector
 from dlkit.inverse.problem import Point, Problem
 from dlkit.sparse.atoms import unit_columns

@@ -9,11 +9,11 @@ from scipy.sparse.linalg import LinearOperator
 import dlkit as dl
 from dlkit.core import threads
 from dlkit.experiments import scenes
-from dlkit.inverse import design as designing
-from dlkit.inverse.crop_training import evened
-from dlkit.inverse.estimators import Coupled
-from dlkit.inverse.examples import checked_examples, split
-from dlkit.inverse.losses import squared_loss, within
+from dlkit.inverse.design import fit as designing
+from dlkit.inverse.design.estimators import Coupled
+from dlkit.inverse.design.examples import checked_examples, split
+from dlkit.inverse.design.losses import squared_loss, within
+from dlkit.inverse.design.steps import evened
 
 PAGE, FRESH = scenes.rendered_text(96, seed=0), scenes.rendered_text(96, seed=1)
 PAGE.flags.writeable = False
@@ -249,6 +249,6 @@ def test_coupled_recovery_in_tiles_agrees_with_the_whole(J, monkeypatch):
     image = dl.datasets.photograph("camera")[100:200, 200:261]
     estimator, D = Coupled(J, None, 6, 0.01, 1e-3, tolerance=1e-3), dl.dct_atoms(6, 16)
     whole = estimator.recover(D, J(image), image.shape)
-    monkeypatch.setattr("dlkit.inverse.estimators.TILE", 32)
+    monkeypatch.setattr("dlkit.inverse.design.estimators.TILE", 32)
     tiled = estimator.recover(D, J(image), image.shape)
     assert 0 < np.abs(tiled - whole).max() < 0.1 * np.std(whole - image)

@@ -10,12 +10,12 @@ from scipy.sparse.linalg import aslinearoperator
 
 import dlkit as dl
 from dlkit.experiments import scenes
-from dlkit.inverse import sensor
-from dlkit.inverse.estimators import Coupled, Patchwise
-from dlkit.inverse.losses import squared_loss, within
-from dlkit.inverse.own_operator import OwnOperator
+from dlkit.inverse.design import sensor
+from dlkit.inverse.design.estimators import Coupled, Patchwise
+from dlkit.inverse.design.losses import squared_loss, within
+from dlkit.inverse.design.own_operator import OwnOperator
+from dlkit.inverse.linear.columns import ColumnSystem, column_problem
 from dlkit.inverse.problem import hessian_times, origin
-from dlkit.inverse.weighted import ColumnSystem, column_problem
 
 SHAPE = (10, 12)
 RANDOM = np.random.default_rng(0)

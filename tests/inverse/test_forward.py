@@ -6,10 +6,11 @@ from numpy.testing import assert_allclose
 from scipy import optimize, sparse
 
 import dlkit as dl
-from dlkit.inverse import forward, matrices, systems
+from dlkit.inverse import forward, matrices
 from dlkit.inverse import problem as equations
-from dlkit.inverse.krylov import conjugate_gradients, minres
 from dlkit.inverse.layout import flatten
+from dlkit.inverse.linear import systems
+from dlkit.inverse.linear.krylov import conjugate_gradients, minres
 
 
 def test_d10_is_the_gradient_of_the_objective(noisy, derivative):

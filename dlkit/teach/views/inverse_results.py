@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from dlkit.core.arrays import Array
+from dlkit.inverse.design.model import DESIGNED, Design
+from dlkit.inverse.design.rivals import ORDINARY
 from dlkit.inverse.forward import Reconstruction
-from dlkit.inverse.model import DESIGNED, Design
-from dlkit.inverse.rivals import ORDINARY
 from dlkit.inverse.training import Training
 from dlkit.teach import Picture, Plot, Sheet, atoms, line, rule, show
 

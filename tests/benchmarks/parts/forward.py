@@ -13,9 +13,9 @@ from scipy.sparse.linalg import splu
 
 import dlkit as dl
 from dlkit.experiments import scenes
-from dlkit.inverse.band import BandSystem
 from dlkit.inverse.forward import line_search
 from dlkit.inverse.layout import flatten, unflatten
+from dlkit.inverse.linear.band import BandSystem
 from dlkit.inverse.matrices import g_u_matrix
 from dlkit.inverse.problem import (
     Point,

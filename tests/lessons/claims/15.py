@@ -1,4 +1,4 @@
-from dlkit.inverse.weighted import column_problem
+from dlkit.inverse.linear.columns import column_problem
 from dlkit.teach.exercises import all_exercises
 
 decibels = {name: dl.psnr(x, page) for name, x in found.items()}

@@ -16,12 +16,12 @@ from dlkit.images.patches import PatchGrid, patch_grid
 from dlkit.inverse.adjoint import TOLERANCE, adjoint_multiplier
 from dlkit.inverse.baselines import tikhonov
 from dlkit.inverse.derivatives import lagrangian_D, linearise, sum_outer
+from dlkit.inverse.design.sensor import Sensor, sensor_point
 from dlkit.inverse.forward import reconstruct
 from dlkit.inverse.layout import patch_layout
+from dlkit.inverse.linear.columns import column_problem
 from dlkit.inverse.operators import Average, Blur, Mask, Operator, Shape, norm, shrinkage
 from dlkit.inverse.problem import Point, Problem
-from dlkit.inverse.sensor import Sensor, sensor_point
-from dlkit.inverse.weighted import column_problem
 from dlkit.sparse.coding import Coder
 
 Method = Callable[[Operator, Array, Shape], Array]  # from J, its data and a shape to the image

@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 
 from dlkit.core import checks
 from dlkit.core.arrays import Array
+from dlkit.inverse.design.own_operator import OwnOperator
 from dlkit.inverse.forward import backtrack, reconstruct
 from dlkit.inverse.operators import Operator
-from dlkit.inverse.own_operator import OwnOperator
 from dlkit.inverse.problem import Point, Problem, origin
 
 Response = Callable[[Array], tuple[Array, Array, Array]]  # z -> s(z), s'(z), s''(z)

@@ -12,11 +12,11 @@ import numpy as np
 from dlkit.core.arrays import Array
 from dlkit.core.threads import map_chunks
 from dlkit.inverse.descent import adam_rate
-from dlkit.inverse.estimators import Coupled, Patchwise
-from dlkit.inverse.examples import Example, draw, stack
+from dlkit.inverse.design.estimators import Coupled, Patchwise
+from dlkit.inverse.design.examples import Example, draw, stack
+from dlkit.inverse.design.task import Task, summed_loss
 from dlkit.inverse.operators import Mask
 from dlkit.inverse.sqp import sqp_steps
-from dlkit.inverse.task import Task, summed_loss
 
 RATES = {Patchwise: 0.03, Coupled: 0.015}  # the longest step, over the first dictionary's size
 TIE = 0.15  # dB between two validation scores

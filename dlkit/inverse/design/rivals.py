@@ -14,11 +14,11 @@ import numpy as np
 from dlkit.core.arrays import Array
 from dlkit.images.patches import patch_grid
 from dlkit.inverse.baselines import best_setting, spline, tikhonov, total_variation
-from dlkit.inverse.estimators import Coupled, Estimator, Patchwise
-from dlkit.inverse.examples import draw
+from dlkit.inverse.design.estimators import Coupled, Estimator, Patchwise
+from dlkit.inverse.design.examples import draw
+from dlkit.inverse.design.own_operator import OwnOperator
+from dlkit.inverse.design.task import Task
 from dlkit.inverse.operators import Mask, Operator, Shape
-from dlkit.inverse.own_operator import OwnOperator
-from dlkit.inverse.task import Task
 from dlkit.sparse.atoms import unit_columns
 from dlkit.sparse.learn import learn
 

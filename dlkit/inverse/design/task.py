@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from dlkit.core.arrays import Array
-from dlkit.inverse.estimators import Coupled, Estimator, Method, Patchwise, default_patch
-from dlkit.inverse.examples import Example, split, stack
-from dlkit.inverse.losses import Loss, within
+from dlkit.inverse.design.estimators import Coupled, Estimator, Method, Patchwise, default_patch
+from dlkit.inverse.design.examples import Example, split, stack
+from dlkit.inverse.design.losses import Loss, within
+from dlkit.inverse.design.own_operator import OwnOperator
+from dlkit.inverse.design.sensor import Sensor
 from dlkit.inverse.operators import Blur, Mask, Shape, norm, shrinkage
-from dlkit.inverse.own_operator import OwnOperator
 from dlkit.inverse.risk import psnr
-from dlkit.inverse.sensor import Sensor
 
 VALIDATION_PATCHES = 2000
 

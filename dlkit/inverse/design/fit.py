@@ -12,16 +12,16 @@ from dlkit.core import checks
 from dlkit.core.arrays import Array, Seed
 from dlkit.core.iterate import ConvergenceWarning, drive
 from dlkit.core.threads import serial_blas
-from dlkit.inverse import rivals
-from dlkit.inverse.crop_training import Step, adjoint_steps, default_steps, fixed_sqp_steps
-from dlkit.inverse.estimators import Coupled
-from dlkit.inverse.examples import AUGMENTATIONS, checked_examples, checked_images, draw
-from dlkit.inverse.losses import Loss, check_loss, squared_loss
-from dlkit.inverse.model import DESIGNED, Design
+from dlkit.inverse.design import rivals
+from dlkit.inverse.design.estimators import Coupled
+from dlkit.inverse.design.examples import AUGMENTATIONS, checked_examples, checked_images, draw
+from dlkit.inverse.design.losses import Loss, check_loss, squared_loss
+from dlkit.inverse.design.model import DESIGNED, Design
+from dlkit.inverse.design.own_operator import OwnOperator
+from dlkit.inverse.design.sensor import Sensor
+from dlkit.inverse.design.steps import Step, adjoint_steps, default_steps, fixed_sqp_steps
+from dlkit.inverse.design.task import Task, make_task
 from dlkit.inverse.operators import Mask, Operator
-from dlkit.inverse.own_operator import OwnOperator
-from dlkit.inverse.sensor import Sensor
-from dlkit.inverse.task import Task, make_task
 
 CHECKS = 8  # validations in one training run
 

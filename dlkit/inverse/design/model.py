@@ -11,11 +11,11 @@ from dlkit.core.arrays import Array
 from dlkit.core.display import Drawable
 from dlkit.core.files import Saveable
 from dlkit.core.threads import serial_blas
-from dlkit.inverse import rivals
-from dlkit.inverse.estimators import Coupled, Estimator, Method, Patchwise
+from dlkit.inverse.design import rivals
+from dlkit.inverse.design.estimators import Coupled, Estimator, Method, Patchwise
+from dlkit.inverse.design.own_operator import OwnOperator
+from dlkit.inverse.design.sensor import Sensor
 from dlkit.inverse.operators import Operator, Shape, checked_data
-from dlkit.inverse.own_operator import OwnOperator
-from dlkit.inverse.sensor import Sensor
 
 DESIGNED = "designed dictionary"
 

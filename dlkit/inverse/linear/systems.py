@@ -11,12 +11,12 @@ from scipy import sparse
 
 from dlkit.core.arrays import Array
 from dlkit.core.threads import map_chunks
-from dlkit.inverse.band import BandSystem
-from dlkit.inverse.krylov import Map, solve_positive
 from dlkit.inverse.layout import Layout
+from dlkit.inverse.linear.band import BandSystem
+from dlkit.inverse.linear.columns import ColumnSystem
+from dlkit.inverse.linear.krylov import Map, solve_positive
 from dlkit.inverse.operators import Average, Blur, Mask, Operator, Separable, shrinkage
 from dlkit.inverse.problem import Point, Problem, hessian_times
-from dlkit.inverse.weighted import ColumnSystem
 
 WIDEST_BAND = 300
 WIDEST_BAND_ONCE = 100  # for one rough solve with patches that are nearly alone
