@@ -340,7 +340,7 @@ def saturation(z_max=0.6):
 
 # %%
 sensor = dl.Sensor(J, dl.Saturation(0.6))
-saturated = dl.design([scenes.rendered_text(128)], sensor, noise=0.01, patch=12, n_atoms=32, steps=40, augmentation="none")
+saturated = dl.design([scenes.rendered_text(256)], sensor, noise=0.01, patch=12, n_atoms=32, steps=100, augmentation="none")
 
 crop = page[:24, :24]
 readings = dl.observe(sensor, crop, 0.01)
@@ -359,8 +359,8 @@ print(f"change in the loss: {forecast:.4g} by the adjoint, {measured:.4g} by a f
 print("validation PSNR:", ", ".join(f"{name} {score:.1f}" for name, score in saturated.scores.items()))
 
 # %% [markdown]
-# The two agree, so we can train through the sensor too. Forty steps with small atoms are enough to test that, but not
-# to win: the ordinary dictionary is still ahead.
+# The two agree, so we can train through the sensor too. Even this short run, with few and small atoms, ends a little
+# ahead of the ordinary dictionary.
 #
 # ## Your own operator: tomography
 #

@@ -24,24 +24,21 @@ FEW = 8  # signals; so few use too little of the Gram matrix to pay for the whol
 class Coder:
     """A checked dictionary with its Gram matrix, ready to code chunk after chunk of signals.
 
-    Its methods take and give one signal per row, the layout that the kernels need.
+    It takes and gives one signal per row, the layout that the kernels need. `n_signals`, if it is
+    known, is how many there will be in all.
     """
 
-    def __init__(self, D: Array, n_signals: int | None = None, gram: None = None) -> None:
+    def __init__(self, D: Array, n_signals: int | None = None) -> None:
         self.D, self.n_signals, self.n_atoms = checks.for_kernel(D.T).T, n_signals, D.shape[1]
         self.room = min(D.shape)  # the most atoms that a code can need
         # Enough signals to hide Python's overhead, yet few enough to be brief for dense codes.
         enough, brief = max(128, 2**22 // D.size), 2**31 // (self.room**2 * self.n_atoms)
         self.chunk = 2 ** int(math.log2(max(1, min(enough, brief, 4096))))
         whole = n_signals is None or n_signals > min(FEW, self.chunk)  # threads must not write it
-        self._gram, self.gram = gram_of(self.D, whole), None
+        self.gram = gram_of(self.D, whole)
 
     def __reduce__(self) -> tuple:
         return Coder, (self.D, self.n_signals)  # a copied Gram matrix would lose its alignment
-
-    @classmethod
-    def of(cls, D: Array) -> "Coder":
-        return cls(D)
 
     def lasso(
         self, signals: Array, penalty: float, positive: bool = False, out: Array | None = None
@@ -49,10 +46,8 @@ class Coder:
         """Exact codes, (n, atoms), written into `out` if there is one."""
         codes = np.empty((len(signals), self.n_atoms)) if out is None else out
         workspace, limit = active_set(self.room, self.n_atoms), 100 * (self.room + 10)
-        if lasso(self._gram, signals @ self.D, penalty, positive, limit, workspace, codes):
-            message = (
-                "some codes are not exact: the atoms are too nearly dependent for this penalty"
-            )
+        if lasso(self.gram, signals @ self.D, penalty, positive, limit, workspace, codes):
+            message = "some codes are not exact: the atoms are too alike for so small a penalty"
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
         return codes
 
@@ -89,7 +84,7 @@ def active_set_steps(x: ArrayLike, D: ArrayLike, penalty: float) -> Iterator[Cod
     workspace = active_set(coder.room, D.shape[1])
     for entries in count():
         codes = np.empty((1, D.shape[1]))
-        if not lasso(coder._gram, x[None] @ D, penalty, False, entries, workspace, codes):
+        if not lasso(coder.gram, x[None] @ D, penalty, False, entries, workspace, codes):
             return
         yield CodingState(codes[0], x, D, penalty)
 
@@ -117,7 +112,7 @@ def omp(
         chunk = checks.for_kernel(signals[rows])
         surplus = np.vecdot(chunk, chunk) - allowed if allowed else np.full(len(chunk), np.inf)
         workspace = active_set(limit, D.shape[1])
-        pursuit(coder._gram, chunk @ coder.D, surplus, limit, workspace, codes[rows])
+        pursuit(coder.gram, chunk @ coder.D, surplus, limit, workspace, codes[rows])
         codes[rows] *= to_own_length
 
     run_chunks(work, len(signals), coder.chunk, "OMP")

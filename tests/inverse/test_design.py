@@ -87,9 +87,9 @@ def wrapped(kind):
 @pytest.mark.slow
 @pytest.mark.parametrize("kind", ["array", "sparse", "operator", "pylops", "saturated"])
 def test_training_lowers_held_out_loss_for_your_own_operator(kind):
-    options = {"patch": 6, "n_atoms": 12, "steps": 8, "noise": 0.02}
-    model = dl.design(tiles(PAGE, 30), wrapped(kind), **SMALL | options)
-    assert_training_helps(model, 0.997)  # eight short steps
+    options = {"patch": 6, "n_atoms": 12, "steps": 24, "noise": 0.02}
+    model = dl.design(tiles(PAGE, 150), wrapped(kind), **SMALL | options)
+    assert_training_helps(model, 0.997)  # a few short steps
     truth = tiles(FRESH, 20)
     assert fresh_loss(model, truth) < fresh_loss(replace(model, atoms=model.ordinary), truth)
     data = wrapped(kind)(truth[0]) if kind == "saturated" else RAYS @ truth[0].ravel()

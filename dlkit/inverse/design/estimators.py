@@ -192,7 +192,7 @@ class Patchwise(Estimator):
         problem = column_problem(Y, observed[0] if observed else 1.0, self.alpha, self.eps or 1)
         if self.eps:
             return self.solve(problem, A, offset), means
-        return Point(problem, A, Coder.of(A).lasso((Y - offset).T, self.alpha).T), means
+        return Point(problem, A, Coder(A).lasso((Y - offset).T, self.alpha).T), means
 
     def _window(self) -> Array:
         return np.outer(hann(self.patch), hann(self.patch)).reshape(-1, 1)

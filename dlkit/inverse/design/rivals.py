@@ -16,6 +16,7 @@ from dlkit.images.patches import patch_grid
 from dlkit.inverse.baselines import best_setting, spline, tikhonov, total_variation
 from dlkit.inverse.design.estimators import Coupled, Estimator, Patchwise
 from dlkit.inverse.design.examples import draw
+from dlkit.inverse.design.losses import squared_loss
 from dlkit.inverse.design.own_operator import OwnOperator
 from dlkit.inverse.design.task import Task
 from dlkit.inverse.operators import Mask, Operator, Shape
@@ -102,13 +103,20 @@ def _tune_ordinary(
         unit, decades = size * task.gain**2, (-4.5, -1.0)
     settings = {"width": 0.03 * size, "unit": unit}
 
-    def loss(D: Array, alpha: float) -> float:
+    def loss(D: Array, alpha: float, judge: Task = task) -> float:
         coder = _ordinary_coder(estimator, settings | {ORDINARY: alpha})
-        return task.score(coder.method(D))[0]
+        return judge.score(coder.method(D))[0]
 
-    alpha = best_setting(partial(loss, options[0]), unit, decades, 0.2)
-    start = D = min(options, key=lambda D: loss(D, alpha))
-    settings["start"] = alpha
+    # Training starts where it would for squared error: other losses can favour untrained atoms
+    # so heavily penalised that few are used, and then few can learn.
+    plain = replace(task, loss=squared_loss)
+    alpha = settings["start"] = best_setting(
+        partial(loss, options[0], judge=plain), unit, decades, 0.2
+    )
+    start = D = min(options, key=lambda D: loss(D, alpha, plain))
+    if task.loss is not squared_loss:
+        alpha = best_setting(partial(loss, options[0]), unit, decades, 0.2)
+        D = min(options, key=lambda D: loss(D, alpha))
     if isinstance(estimator, Patchwise) and _shares_one_A(estimator):  # so tuning is quick
         lengths = (_balanced(estimator.B, D, power) for power in (0, 0.5, 1))
         tuned = [(D, best_setting(partial(loss, D), alpha, (-0.7, 0.7), 0.2)) for D in lengths]

@@ -25,7 +25,7 @@ curvatures = sensor_weights(reading - reading[0], first, second)
 assert curvatures[0] == first[0] ** 2 and curvatures[1] < 0
 assert np.isclose(forecast, measured, rtol=1e-3, atol=0)
 assert saturated.scores["designed dictionary"] > saturated.validation[0, 2] + 0.1
-assert saturated.scores["designed dictionary"] < saturated.scores["ordinary dictionary"]
+assert 0.1 < saturated.scores["designed dictionary"] - saturated.scores["ordinary dictionary"] < 1
 
 assert rays.shape == (210, 576)
 scanned = {name: dl.psnr(x, walls) for name, x in scans.items()}
