@@ -136,7 +136,7 @@ def test_edge_loss_sums_the_squared_slopes_of_the_error():
     assert_allclose(gradient, slopes_transposed(slopes(TRUTH - TRUTH**2)), atol=1e-14)
 
 
-@pytest.mark.parametrize("J", [dl.Average(2), dl.Blur(1.0), HALF], ids=str)
+@pytest.mark.parametrize("J", [dl.Average(2), dl.Blur(1.0), HALF], ids=lambda J: type(J).__name__)
 def test_total_variation_reaches_its_minimum(J):
     data, weight = dl.observe(J, TRUTH, 0.01), 2e-3
 
