@@ -265,8 +265,8 @@ teach.Table([
 ])
 
 # %% [markdown]
-# It is a tie. Both designed dictionaries are within 0.3 dB of Tikhonov, and training for edges has not noticeably
-# lowered the edge loss. Fine fur is close to random, so the means of 4 × 4 blocks hold almost no hint of it, and no
+# It is a tie. Designed for squared error, the dictionary is within 0.2 dB of Tikhonov. Training for edges has cost
+# a little PSNR, and has not noticeably lowered the edge loss. Fine fur is close to random, so the means of 4 × 4 blocks hold almost no hint of it, and no
 # loss can ask for what the data does not hold. Design pays where detail can be **predicted** from the data: in
 # letters, in bricks, in one organ scanned again and again.
 #

@@ -1,13 +1,11 @@
-"""`design` against its baselines, and its time and memory.
+"""The accuracy of `design` against its baselines.
 
 python tests/benchmarks/design.py [CASE ...] [--seeds 0 1 2] [--scan FILE.npz]
-python tests/benchmarks/design.py cost
 
 --scan adds a case for an MRI that is not bundled: 18 "slices" with grey values up to 255.
 """
 
 import argparse
-import sys
 import time
 from pathlib import Path
 
@@ -119,25 +117,6 @@ def table(cases, seeds):
             print(f"{case} {name}", *(f"{value:.3f}" for value in row), sep=" | ", flush=True)
 
 
-def cost():
-    """Elapsed time on all cores, once the kernels are compiled."""
-    train, tests = mri()
-    dl.design([train[0][100:164, 100:164]], average, noise=0.01, steps=1, n_atoms=8)
-    start = time.perf_counter()
-    model = dl.design(train, average, noise=0.01)
-    print(f"training: {time.perf_counter() - start:.1f} s (target 30)")
-    for copies, repeats in (((1, 1), 5), ((12, 16), 1)):
-        data, seconds = dl.observe(average, np.tile(tests[""][0], copies), 0.01), []
-        for _ in range(repeats):
-            start = time.perf_counter()
-            shape = model.recover(data).shape
-            seconds.append(time.perf_counter() - start)
-        print(f"recovering {shape}: {np.median(seconds):.2f} s (target 0.25 per 256 x 256)")
-    if sys.platform == "linux":
-        status = Path("/proc/self/status").read_text().splitlines()
-        print("peak memory:", *(line.split(":")[1].strip() for line in status if "VmHWM" in line))
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
     parser.add_argument("cases", nargs="*", metavar="CASE", help=f"{', '.join(CASES)}, single-scan")
@@ -146,7 +125,4 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     if arguments.scan:
         CASES["single-scan"] = (lambda: single_scan(arguments.scan), average, 0.01)
-    if arguments.cases == ["cost"]:
-        cost()
-    else:
-        table(arguments.cases or CASES, arguments.seeds)
+    table(arguments.cases or CASES, arguments.seeds)

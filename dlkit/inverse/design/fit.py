@@ -100,7 +100,8 @@ def _untrained(
         # The factors are empirical. The floor serves for data without noise.
         suggested = math.hypot(2 * settings["start"], 1.5 * task.linear_noise)
         alpha = penalty or max(suggested, 0.01 * settings["unit"])
-        eps = (0.35 * alpha) ** 2
+        # A corner that is rounded too widely sets no code to zero, and so lets noise through.
+        eps = min(0.35 * alpha, 0.012 * settings["unit"]) ** 2
     J, empty = estimator.sensor or estimator.J, np.empty(0)
     return Design(J, start, alpha, eps, coupled, "none", empty, empty, scores, D, settings)
 

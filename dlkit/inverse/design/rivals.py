@@ -2,8 +2,8 @@
 
 Their `settings` hold each one's weight under its name, and for the ordinary dictionary also:
 "width", the sqrt(eps) of its smoothed norm; "unit", the size of penalty that the data suggests;
-"start", its best penalty with the atoms that training starts from; and "correction", the weight of
-a last Tikhonov step. These names are part of the file format.
+"start", its best penalty for squared error with the atoms that training starts from; and
+"correction", the weight of a last Tikhonov step. These names are part of the file format.
 """
 
 from dataclasses import replace

@@ -111,5 +111,4 @@ def rows():
     yield alone("loss_reduction", "two numbers", partial(dl.loss_reduction, 2.0, 1.0))
     small = {"noise": NOISE, "n_atoms": 24, "patch": 12, "steps": 20}
     yield from designs("one 96x96, 24 atoms, 20 steps", [image_of(96)], [64], **small)
-    large = {"noise": NOISE, "steps": 100}
-    yield from designs("four 256x256, 100 steps", list(SLICES[2:9:2]), [256, 768], **large)
+    yield from designs("four 256x256, defaults", list(SLICES[2:9:2]), [256, 768], noise=NOISE)

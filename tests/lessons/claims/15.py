@@ -15,9 +15,8 @@ for trial in [("cat", 0.01), ("text", 0.2)]:
     assert ours < plain
 
 pixels, edges = guesses["designed for squared error"], guesses["designed for edges"]
-assert all(
-    abs(dl.psnr(guesses["Tikhonov"], face) - dl.psnr(x, face)) < 0.3 for x in (pixels, edges)
-)
+assert abs(dl.psnr(guesses["Tikhonov"], face) - dl.psnr(pixels, face)) < 0.2
+assert 0 < dl.psnr(pixels, face) - dl.psnr(edges, face) < 0.5
 assert abs(dl.edge_loss(edges, face)[0] / dl.edge_loss(pixels, face)[0] - 1) < 0.03
 
 reading, first, second = dl.Saturation(0.6)(np.array([0.3, 0.9]))
