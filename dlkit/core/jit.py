@@ -40,7 +40,7 @@ def _announce() -> None:
 
 class _Announcer(event.Listener):
     def on_start(self, started: event.Event) -> None:
-        if started.data["dispatcher"].py_func.__module__.startswith("dlkit."):
+        if str(started.data["dispatcher"].py_func.__module__).startswith("dlkit."):  # may be None
             _announce()
 
     def on_end(self, ended: event.Event) -> None:

@@ -79,7 +79,7 @@ def ista_steps(
     while True:
         yield CodingState(codes.T if X.ndim == 2 else codes[0], X, D, penalty)
         codes, coming = codes.copy(), np.fromiter(momenta, float, every)
-        run_chunks(work, len(B), max(1, 2**27 // (every * G.size)))
+        run_chunks(work, len(B), max(1, min(2**27 // (every * G.size), 2**14 // every)))
 
 
 def ista(

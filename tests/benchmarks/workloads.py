@@ -19,10 +19,10 @@ def centred_patches(name, side, count):
     return X - X.mean(axis=0)
 
 
-def timed_spams(name, *arguments, patience=0.3, **options):
+def timed_spams(name, *arguments, patience=0.3, threads=THREADS, **options):
     with threadpool_limits(1, "blas"):  # its threads are OpenMP's; BLAS threads only hinder them
         call = getattr(spams, name)
-        return timed(lambda: call(*arguments, numThreads=THREADS, **options), patience)
+        return timed(lambda: call(*arguments, numThreads=threads, **options), patience)
 
 
 @dataclass

@@ -4,7 +4,7 @@ import warnings
 from functools import partial
 
 import numpy as np
-from harness import peak_megabytes, row, timed
+from harness import THREADS, peak_megabytes, row, timed
 from sklearn.decomposition import sparse_encode
 from workloads import CODING, timed_spams
 
@@ -19,6 +19,7 @@ def race(X, D, penalty, positive, patience):
     """Seconds for dlkit, SPAMS and scikit-learn, then the codes of the first two."""
     ours, A = timed(partial(dl.encode, X, D, penalty, positive=positive), patience)
     options = {"D": D, "lambda1": penalty, "pos": positive, "patience": patience}
+    options["threads"] = min(THREADS, X.shape[1])  # an idle thread would only hinder it
     runs = [timed_spams("lasso", X, cholesky=mode, **options) for mode in (False, True)]
     theirs, B = min(runs, key=lambda run: run[0])
     some = X.T[:LARS_SIGNALS]

@@ -74,12 +74,12 @@ def rows():
         code, names = compile(lesson.read_text(encoding="utf-8"), lesson, "exec"), {}
         with contextlib.redirect_stdout(io.StringIO()):
             seconds = timed(lambda c=code, n=names: exec(c, n), patience=0)[0]
-            seconds, spent = seconds + spent - compiling.duration, compiling.duration
+            before, spent = spent, compiling.duration if compiling.done else 0
             found = [
                 slider_row(f"{lesson.name[:2]} {name}", each)
                 for name, each in names.items()
                 if isinstance(each, Slider)
             ]
-        yield row("lesson", lesson.stem, seconds, note="without compiling")
+        yield row("lesson", lesson.stem, seconds - (spent - before), note="without compiling")
         yield from found
     yield row("compiling", "for all the lessons", compiling.duration)
