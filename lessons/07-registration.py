@@ -356,7 +356,7 @@ teach.Table(list(table.values()))
 # about 7 pixels off.
 #
 # Do not read that as a better result than the paper's. We added the damage ourselves, and it is just the kind that
-# the model expects; without it, the whole experiment shows no gain in registration. Among all 245 movements a few
+# the model expects; without it, the whole experiment shows no gain in registration. Among all 245 movements some
 # fail outright, so the means are far higher. And we know the true alignment, whereas the paper's reference was itself made
 # by hand.
 #

@@ -21,7 +21,7 @@ def sigma_sweep(sweep: Sweep) -> Sheet:
         "Prediction error on the unseen half",
         line(sweep.sigmas, sweep.ssr, "robust", style="o-"),
         rule(y=sweep.standard_ssr, label="standard", colour="red"),
-        rule(y=sweep.clean_ssr, label="clean patches only", style=":"),
+        rule(y=sweep.clean_ssr, label="sound patches only", style=":"),
         learned,
         x="σ₁",
         y="SSR",

@@ -12,6 +12,7 @@ from scipy import optimize, sparse
 from scipy.sparse.linalg import splu
 
 import dlkit as dl
+from dlkit.core.threads import serial_blas
 from dlkit.experiments import scenes
 from dlkit.inverse.forward import line_search
 from dlkit.inverse.layout import flatten, unflatten
@@ -105,7 +106,8 @@ def case(name, J, image, D, patch, stride=None):
     megabytes = peak_megabytes(ours)
     seconds, result = timed(ours)
     assert result.converged
-    peer, note = race(result.point.problem, D)
+    with serial_blas():  # the threads of BLAS only hinder the peers
+        peer, note = race(result.point.problem, D)
     name = "{}x{}, {}, {}x{} atoms".format(*image.shape, name, *D.shape)
     peers = {"the faster peer": peer}
     return row("forward solve", name, seconds, peers=peers, megabytes=megabytes, note=note)

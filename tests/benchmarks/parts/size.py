@@ -90,6 +90,7 @@ def rows():
     script = "import sys; sys.path.insert(0, sys.argv[1]); from parts.size import seconds_of; "
     with tempfile.TemporaryDirectory() as os.environ["DLKIT_MODELS"]:
         for name, megapixels in product(JOBS, (1.2, 12)):
+            megapixels /= 10 if name == "recover_coupled" else 1  # or it would take ten minutes
             call = f"{script}print(seconds_of({name!r}, {megapixels}))"
             _, megabytes, output = process(sys.executable, "-c", call, Path(__file__).parents[1])
-            yield row(name, f"{megapixels} megapixels", float(output), megabytes=megabytes)
+            yield row(name, f"{megapixels:g} megapixels", float(output), megabytes=megabytes)
