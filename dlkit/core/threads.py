@@ -33,13 +33,20 @@ class _Process:
 
     def __init__(self) -> None:
         self.blas = ThreadpoolController().select(user_api="blas").lib_controllers
-        self.blas_is_limited = threading.Lock()
+        self.lock, self.callers, self.limits_before = threading.RLock(), 0, list[int]()
         # Some builds of BLAS keep a limit for each thread, so the workers set their own.
-        self.pool = ThreadPoolExecutor(THREADS, _WORKER, self.limit_blas, (repeat(1),))
+        self.pool = ThreadPoolExecutor(THREADS, _WORKER, self.start_worker)
+
+    def start_worker(self) -> None:
+        with self.lock:  # only one thread at a time can set a limit
+            self.limit_blas(repeat(1))
 
     def limit_blas(self, limits: Iterable[int]) -> None:
         for library, threads in zip(self.blas, limits, strict=False):
             library.set_num_threads(threads)
+            # OpenBLAS's controller would ignore every other thread until this one lets go.
+            if hasattr(library, "clear_controlling_thread"):
+                library.clear_controlling_thread()
 
 
 @cache
@@ -52,19 +59,21 @@ def _process(pid: int) -> _Process:
 def serial_blas() -> Iterator[None]:
     """Hold BLAS to one thread: its own threads would compete with ours, and change rounding."""
     shared = _process(os.getpid())
-    # Only the first caller in sets the limit: it must be lifted by the thread that set it.
-    if not shared.blas_is_limited.acquire(blocking=False):
-        yield
-        return
-    before: list[int] = []
     try:
-        if max(threads := [library.num_threads for library in shared.blas], default=1) > 1:
-            before = threads
-            shared.limit_blas(repeat(1))
+        with shared.lock:
+            shared.callers += 1
+            limits = [library.num_threads for library in shared.blas]
+            if shared.callers == 1:
+                shared.limits_before = limits
+            if max(limits, default=1) > 1:
+                shared.limit_blas(repeat(1))
         yield
     finally:
-        shared.limit_blas(before)
-        shared.blas_is_limited.release()
+        with shared.lock:
+            shared.callers -= 1
+            # Any sooner, and another thread's rounding would change.
+            if shared.callers == 0 and max(shared.limits_before, default=1) > 1:
+                shared.limit_blas(shared.limits_before)
 
 
 def map_chunks(

@@ -8,6 +8,7 @@ from dlkit.core import checks
 from dlkit.core.arrays import Array, Seed
 from dlkit.core.display import Drawable
 from dlkit.core.iterate import drive
+from dlkit.core.threads import serial_blas
 from dlkit.multimodal.agreement import (
     COUNT,
     ROUNDS,
@@ -34,6 +35,7 @@ class MultimodalModel(Predictor, Drawable):
     view = "multimodal.multimodal_model"
 
 
+@serial_blas()
 def learn_multimodal(sources: Images, targets: Images, *, seed: Seed = 0) -> MultimodalModel:
     """Learn to predict targets from sources: a registered image of each, or two lists of them.
 
@@ -56,6 +58,7 @@ def learn_multimodal(sources: Images, targets: Images, *, seed: Seed = 0) -> Mul
     )
 
 
+@serial_blas()
 def learn_predictor(
     sources: Images,
     targets: Images,

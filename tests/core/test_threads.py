@@ -109,3 +109,25 @@ def test_importing_the_library_loads_no_plotting():
         run_python("import sys; from dlkit import *; print(*sys.modules)").stdout.decode().split()
     )
     assert not {"matplotlib", "ipywidgets", "IPython", "jupyterlab"} & set(loaded)
+
+
+def test_blas_stays_serial_until_the_last_caller_has_left():
+    def limits():
+        return {each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"}
+
+    before, first, second = limits(), threads.serial_blas(), threads.serial_blas()
+    first.__enter__()
+    with second:
+        first.__exit__(None, None, None)
+        assert limits() <= {1}
+    assert limits() == before
+
+
+def test_any_thread_can_limit_blas_after_another_has():
+    def limits_within():
+        with threads.serial_blas():
+            return {each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"}
+
+    assert limits_within() <= {1}
+    with ThreadPoolExecutor(1) as pool:
+        assert pool.submit(limits_within).result() <= {1}

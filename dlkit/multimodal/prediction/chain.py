@@ -36,6 +36,7 @@ class Predictor(Saveable):
     source_scale: Scale
     target_scale: Scale
 
+    @serial_blas()
     def predict(self, source: ArrayLike) -> Array:
         """The target image that goes with `source`, in the target's units."""
         image = checks.image("source", source)
