@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dlkit.core.arrays import Array
-from dlkit.core.threads import map_chunks
+from dlkit.core.threads import map_each
 from dlkit.inverse.descent import adam_rate
 from dlkit.inverse.design.estimators import Coupled, Patchwise
 from dlkit.inverse.design.examples import Example, draw, stack
@@ -39,8 +39,9 @@ def adjoint_steps(
         if augmentation is None and done == min(100, steps // 2):  # D has specialised by then
             augmentation = choose_augmentation(task, D)
         batches = [_batch(task, augmentation or "none", random) for _ in range(2)]
-        work = partial(_gradient, task, D, [(one, task.observe(one, random)) for one in batches])
-        value, gradient = map(sum, zip(*map_chunks(work, len(batches), 1), strict=True))
+        observed = [(one, task.observe(one, random)) for one in batches]
+        parts = map_each(partial(_gradient, task, D), observed)
+        value, gradient = map(sum, zip(*parts, strict=True))
         momentum = 0.9 * momentum + gradient
         D = D - adam_rate(done, steps) * size * evened(0.9 * momentum + gradient)
         yield Step(D, value / sum(one.region.sum() for one in batches), augmentation or "none")
@@ -93,11 +94,9 @@ def choose_augmentation(task: Task, D: Array) -> str:
     return "flips" if plain - turned > TIE else "flips and turns"
 
 
-def _gradient(
-    task: Task, D: Array, batches: list[tuple[Example, Array]], which: slice
-) -> tuple[float, Array]:
-    """The loss of one of the batches, and its gradient by D."""
-    example, data = batches[which.start]
+def _gradient(task: Task, D: Array, batch: tuple[Example, Array]) -> tuple[float, Array]:
+    """The loss of a batch and its data, and its gradient by D."""
+    example, data = batch
     estimator = replace(task.estimator, J=example.J)
     x, pullback = estimator.differentiate(D, data, task.crop)
     if isinstance(estimator, Patchwise):
