@@ -343,7 +343,7 @@ table = {
         "over six pairs": name,
         "standard": round(average(table_1.scores("standard", 0.5, measure)), 1),
         "robust": round(average(table_1.scores("robust", 0.5, measure)), 1),
-        "p-value": f"{table_1.p_value(0.5, measure):.4f}",
+        "p-value of the means": f"{table_1.p_value(0.5, measure):.4f}",
     }
     for measure, (name, average) in measures.items()
 }
@@ -353,7 +353,8 @@ teach.Table(list(table.values()))
 # %% [markdown]
 # In the paper, the robust method lowers the SSR by 15%, and ours does about as much. The paper's mean landmark error falls
 # only from 11.6 to 11.0 pixels. Our median falls by more than half, while MI with no prediction, the simple rival, stays
-# about 7 pixels off.
+# about 7 pixels off. The p-values, which are explained below, compare means and not medians, so one failed
+# registration can make them large.
 #
 # Do not read that as a better result than the paper's. We added the damage ourselves, and it is just the kind that
 # the model expects; without it, the whole experiment shows no gain in registration. Among all 245 movements some
